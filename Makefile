@@ -1,0 +1,96 @@
+# all, install, installcheck and clean are plain PGXS and fetch nothing.
+# The goals in TOOL_GOALS need no PostgreSQL installation; see "make help".
+
+# PGXS sets srcdir too, but only after it has used the lists below.
+root := $(or $(VPATH),$(patsubst %/,%,$(dir $(firstword $(MAKEFILE_LIST)))))
+sources = $(sort $(patsubst $(root)/%,%,$(wildcard $(addprefix $(root)/,$(1)))))
+
+TOOL_GOALS = help server demo test test-full test-dist bench lint format \
+	dist deb deb-server clean-cache
+
+ifneq ($(filter-out $(TOOL_GOALS),$(or $(MAKECMDGOALS),all)),)
+
+MODULE_big = snapcache
+OBJS = $(patsubst %.c,%.o,$(call sources,snapcache.c src/*.c))
+PG_CPPFLAGS = -I$(root)/src
+PGFILEDESC = "snapcache - shared snapshot cache"
+
+EXTENSION = snapcache
+DATA = $(call sources,snapcache--*.sql)
+
+REGRESS = $(basename $(notdir $(call sources,sql/*.sql)))
+REGRESS_OPTS = --temp-instance=tmp_check --temp-config=tmp_check.conf
+ISOLATION = $(basename $(notdir $(call sources,specs/*.spec)))
+ISOLATION_OPTS = --temp-instance=tmp_check_iso --temp-config=tmp_check.conf
+TAP_TESTS = 1
+REGRESS_PREP = installcheck-ready tmp_check.conf test-module
+
+EXTRA_CLEAN = tmp_check.conf tmp_module
+
+PG_CONFIG ?= pg_config
+PGXS := $(shell $(PG_CONFIG) --pgxs 2>/dev/null)
+ifeq ($(wildcard $(PGXS)),)
+$(error no PostgreSQL development files found through "$(PG_CONFIG)". \
+Set PG_CONFIG=/path/to/pg_config, or run "make server" to build a server)
+endif
+include $(PGXS)
+
+ifeq ($(filter 15 16 17 18,$(MAJORVERSION)),)
+ifneq ($(MAKECMDGOALS),clean)
+$(error snapcache builds on PostgreSQL 15 to 18, but "$(PG_CONFIG)" is version $(MAJORVERSION))
+endif
+endif
+
+# The path is absolute so that VPATH does not find the source's own src/.
+$(OBJS) $(OBJS:.o=.bc): $(call sources,src/*.h) | $(CURDIR)/src
+$(CURDIR)/src:
+	$(MKDIR_P) $@
+
+# The tests bring their own instances, set up by these two variables.
+export SNAPCACHE_STRATEGY ?= incremental
+export SNAPCACHE_VERIFY_RATE ?= 1
+export SNAPCACHE_TEST_MODULE = $(CURDIR)/tmp_module/snapcache_test$(DLSUFFIX)
+
+# A TAP file that cannot apply to this server is left out by name, so that
+# one which skips itself is always a sign of trouble.
+not_applicable = \
+	$(if $(filter 15,$(MAJORVERSION)),,t/03*.pl) \
+	$(if $(filter 18-yes,$(MAJORVERSION)-$(enable_injection_points)),,t/*_races.pl)
+PROVE_TESTS = $(filter-out $(call sources,$(not_applicable) $(PROVE_EXCLUDE)),$(call sources,t/*.pl))
+PG_PROVE_FLAGS += -I t/lib
+
+ifneq ($(enable_tap_tests),yes)
+prove_installcheck = @printf '%s\n' >&2 '' \
+	'ERROR: THE TAP TESTS DID NOT RUN: this PostgreSQL was built without --enable-tap-tests.' \
+	'HINT: Use "make test", or "make installcheck TAP_TESTS=" for the SQL suites alone.' ''; exit 1
+endif
+
+.PHONY: installcheck-ready tmp_check.conf test-module
+
+installcheck-ready:
+	@test "$$(id -u)" != 0 || { printf '%s\n' >&2 \
+		'ERROR: installcheck starts servers, and PostgreSQL does not run as root.' \
+		'HINT: Run it as an ordinary user, or use "make test", which drops privileges.'; exit 1; }
+	@test -f '$(pkglibdir)/snapcache$(DLSUFFIX)' || { printf '%s\n' >&2 \
+		'ERROR: snapcache is not installed in $(pkglibdir).' \
+		'HINT: Run "make install" first.'; exit 1; }
+
+tmp_check.conf: installcheck-ready
+	@printf '%s\n' >$@ \
+		"shared_preload_libraries = 'snapcache'" \
+		"snapcache.strategy = '$(SNAPCACHE_STRATEGY)'" \
+		"snapcache.verify_rate = $(SNAPCACHE_VERIFY_RATE)" \
+		"max_prepared_transactions = 10" \
+		"autovacuum = off"
+
+# The tests load this module by its path; it is never installed.
+test-module: installcheck-ready
+	@$(MKDIR_P) tmp_module
+	$(MAKE) -C tmp_module -f $(abspath $(root))/t/module/Makefile \
+		VPATH=$(abspath $(root))/t/module PG_CONFIG='$(bindir)/pg_config' all
+
+endif # PGXS goals
+
+ifneq ($(filter $(TOOL_GOALS),$(MAKECMDGOALS)),)
+include $(root)/tools/goals.mk
+endif

@@ -1,0 +1,59 @@
+# Goals that build their own server.  Each is one script under tools/.
+
+PG ?= 18
+tools = $(root)/tools
+
+# These reach tools/build-server however deeply it is called.
+ifneq ($(SOURCE),)
+export SNAPCACHE_SOURCE = $(SOURCE)
+endif
+ifneq ($(CONFIGURE_FLAGS),)
+export SNAPCACHE_CONFIGURE_FLAGS = $(CONFIGURE_FLAGS)
+endif
+
+.PHONY: $(TOOL_GOALS) supported-major
+.NOTPARALLEL:
+
+help:
+	@printf '%s\n' \
+		'make server       build a patched server with snapcache  [PG= PREFIX= SOURCE= CONFIGURE_FLAGS=]' \
+		'make demo         run a short load with the cache off and on  [PG=]' \
+		'make test         run the tests on an assertion-enabled server  [PG= PARTS=]' \
+		'make test-full    run the long suites  [PG=]' \
+		'make bench        measure against a stock server  [PG= WORKLOAD= BENCH_FLAGS=]' \
+		'make lint         check layout, warnings and consistency  [PARTS=]' \
+		'make format       lay out the C code with pgindent' \
+		'make dist         write the source archive to dist/' \
+		'make test-dist    install and run that archive outside the checkout  [PG=]' \
+		'make deb          package the extension for Debian' \
+		"make deb-server   rebuild Debian's postgresql-15 with the patches" \
+		'make clean-cache  remove the cached servers and downloads' \
+		'make [install | installcheck | clean]  plain PGXS  [PG_CONFIG=]'
+
+server demo test test-full test-dist bench: supported-major
+supported-major:
+	@bash -c '. "$$0" && check_major "$$1"' $(tools)/lib.sh '$(PG)'
+
+server:
+	@$(tools)/build-server --pg $(PG) --flavor release --next-steps $(if $(PREFIX),--prefix '$(PREFIX)')
+
+demo:
+	@$(tools)/demo --pg $(PG)
+
+test:
+	@$(tools)/test --pg $(PG) $(PARTS)
+
+test-full:
+	@$(tools)/full/run --pg $(PG)
+
+test-dist:
+	@$(tools)/test --pg $(PG) dist
+
+bench:
+	@$(root)/bench/run --pg $(PG) $(if $(WORKLOAD),--workload '$(WORKLOAD)') $(BENCH_FLAGS)
+
+lint:
+	@$(tools)/lint $(PARTS)
+
+format dist deb deb-server clean-cache:
+	@$(tools)/$@
