@@ -1,0 +1,136 @@
+/*-------------------------------------------------------------------------
+ *
+ * snapshot_hook.h
+ *	  Hooks that let a preloaded library supply MVCC snapshots.
+ *
+ * A library finds the API through the rendezvous variable named
+ * SNAPSHOT_HOOK_RENDEZVOUS, and checks its version before anything else.  It
+ * need not link against any symbol declared here, so the same binary can be
+ * loaded by a server that lacks these hooks.
+ *
+ * src/include/storage/snapshot_hook.h
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef SNAPSHOT_HOOK_H
+#define SNAPSHOT_HOOK_H
+
+#include "access/transam.h"
+#include "utils/snapshot.h"
+
+#define SNAPSHOT_HOOK_RENDEZVOUS	"snapshot_hook_api"
+#define SNAPSHOT_HOOK_VERSION		1
+
+/*
+ * Everything that changes the result of a ProcArray scan, but for the flip of
+ * RecoveryInProgress().  Each event comes with a new xactCompletionCount, and
+ * each new count with an event.
+ */
+typedef enum XidEvent
+{
+	/* Top-level transaction xid ended.  Its subxids are not passed. */
+	XID_EVENT_END,
+	/* This backend aborted subxact xid and its children.  Can repeat. */
+	XID_EVENT_SUBXACT_ABORT,
+	/* This backend handed its xids to a prepared transaction. */
+	XID_EVENT_PREPARE,
+	/* Replay removed xid and subxids from KnownAssignedXids: they ended. */
+	XID_EVENT_REPLAY_END,
+	/* Replay moved subxids from KnownAssignedXids to pg_subtrans. */
+	XID_EVENT_REPLAY_ASSIGNMENT,
+	/* KnownAssignedXids or latestCompletedXid changed in some other way. */
+	XID_EVENT_REPLAY_RESET,
+	/* Replay is over, or there was none.  No xid has been assigned yet. */
+	XID_EVENT_RECOVERY_END,
+	/* Prepared xid was recovered.  nsubxids is -1 if its cache overflowed. */
+	XID_EVENT_RECOVERED,
+} XidEvent;
+
+/* What the GlobalVis* bounds are derived from, besides the snapshot itself */
+typedef struct SnapshotHorizon
+{
+	FullTransactionId latest_completed;
+	TransactionId oldest_xid;
+} SnapshotHorizon;
+
+/*
+ * Any of these may be NULL.  All but get_snapshot and subtrans_topmost run
+ * under a heavily used lock, some of them after commit, so they must not
+ * allocate memory, raise an error or acquire an LWLock.
+ */
+typedef struct SnapshotHooks
+{
+	/*
+	 * Called by GetSnapshotData() with the arrays allocated and ProcArrayLock
+	 * not held.  Either fill the snapshot, see to MyProc->xmin and
+	 * TransactionXmin, call finish() and return true; or return false to have
+	 * it built the usual way.
+	 */
+	bool		(*get_snapshot) (Snapshot snapshot);
+
+	/* This backend was assigned xid.  XidGenLock is held exclusively. */
+	void		(*xid_assigned) (TransactionId xid, bool isSubXact);
+
+	/* Called after the change, with ProcArrayLock still held exclusively. */
+	void		(*xid_event) (XidEvent event, TransactionId xid,
+							  int nsubxids, const TransactionId *subxids);
+
+	/* Writes to pg_subtrans, reported with the page's SLRU lock held */
+	void		(*subtrans_page_zeroed) (int64 pageno);
+	void		(*subtrans_parent_set) (TransactionId xid, TransactionId parent);
+
+	/* Answers SubTransGetTopmostTransaction(), or returns an invalid xid. */
+	TransactionId (*subtrans_topmost) (TransactionId xid);
+} SnapshotHooks;
+
+typedef struct SnapshotHookAPI
+{
+	/* SNAPSHOT_HOOK_VERSION; the first field in every version */
+	int			version;
+
+	/* Install hooks, at preload only.  Fails if another library has. */
+	bool		(*install) (const SnapshotHooks *hooks);
+
+	/*
+	 * Fill a snapshot from the ProcArray, leaving out the caller's own xids,
+	 * and change nothing else.  Caller holds ProcArrayLock.
+	 */
+	void		(*scan) (Snapshot snapshot);
+
+	/*
+	 * Make a filled snapshot ready for use.  horizon may be NULL if this
+	 * backend has finished the same snapshot before.
+	 */
+	void		(*finish) (Snapshot snapshot, const SnapshotHorizon *horizon);
+
+	/*
+	 * For xid_event during replay: store the KnownAssignedXids in [from, to)
+	 * in ascending order and return their number.  An invalid "from" means no
+	 * lower bound.  Also returns lastOverflowedXid.
+	 */
+	int			(*known_assigned_xids) (TransactionId from, TransactionId to,
+										TransactionId *xids,
+										TransactionId *lastOverflowedXid);
+} SnapshotHookAPI;
+
+/*
+ * An MVCC snapshot whose xip and subxip are both in ascending order can be
+ * marked so, and XidInMVCCSnapshot() then bisects them.  The mark is kept in
+ * speculativeToken, which MVCC snapshots don't otherwise use.  It depends on
+ * the counts, so that it lapses if code unaware of it appends to a copy.
+ */
+#define SnapshotSortedMark(snapshot) \
+	(0x50A7ED00 + (snapshot)->xcnt + (uint32) (snapshot)->subxcnt)
+#define SnapshotIsSorted(snapshot) \
+	((snapshot)->speculativeToken == SnapshotSortedMark(snapshot))
+#define SnapshotSetSorted(snapshot, sorted) \
+	((snapshot)->speculativeToken = (sorted) ? SnapshotSortedMark(snapshot) : 0)
+
+/* For the server's own use; in procarray.c */
+extern SnapshotHooks snapshot_hooks;
+
+extern void PublishSnapshotHookAPI(void);
+extern void ProcArrayReportChange(XidEvent event, TransactionId xid,
+								  int nsubxids, const TransactionId *subxids);
+
+#endif							/* SNAPSHOT_HOOK_H */
