@@ -1,0 +1,28 @@
+/*-------------------------------------------------------------------------
+ *
+ * compat.h
+ *	  Every difference between the supported PostgreSQL majors.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef SNAPCACHE_COMPAT_H
+#define SNAPCACHE_COMPAT_H
+
+#if PG_VERSION_NUM < 150000 || PG_VERSION_NUM >= 190000
+#error "snapcache supports PostgreSQL 15 and 18, and can observe 16 and 17"
+#endif
+
+#if PG_VERSION_NUM < 170000
+#define TransamVariables ShmemVariableCache
+#define MyProcNumber (MyProc->pgprocno)
+#endif
+
+/* Places where a test can hold a process still */
+#if PG_VERSION_NUM >= 180000
+#include "utils/injection_point.h"
+#define SC_INJECTION_POINT(name) INJECTION_POINT(name, NULL)
+#else
+#define SC_INJECTION_POINT(name) ((void) 0)
+#endif
+
+#endif							/* SNAPCACHE_COMPAT_H */

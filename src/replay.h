@@ -1,0 +1,17 @@
+/*-------------------------------------------------------------------------
+ *
+ * replay.h
+ *	  Keeping the entry current on a standby.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef SNAPCACHE_REPLAY_H
+#define SNAPCACHE_REPLAY_H
+
+#include "snapshot_hook.h"
+
+extern void sc_replay_apply(XidEvent event, TransactionId xid,
+							int nsubxids, const TransactionId *subxids,
+							TransactionId xmax);
+
+#endif							/* SNAPCACHE_REPLAY_H */

@@ -1,0 +1,161 @@
+
+# Servers with snapcache preloaded, and ways to look at them.
+#
+# SNAPCACHE_STRATEGY and SNAPCACHE_VERIFY_RATE choose the settings; the
+# Makefile points SNAPCACHE_TEST_MODULE at the library built from t/module.
+
+package SnapcacheTest;
+
+use strict;
+use warnings FATAL => 'all';
+
+use Exporter 'import';
+use PostgreSQL::Test::Cluster;
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+our @EXPORT = qw(
+  strategy incremental preload_conf new_node new_standby load_test_module
+  session open_writer in_subxacts commit_something stats served_cleanly);
+
+sub strategy { return $ENV{SNAPCACHE_STRATEGY} // 'incremental'; }
+
+sub incremental { return strategy() eq 'incremental'; }
+
+# The lines of postgresql.conf that turn snapcache on.
+sub preload_conf
+{
+	my $strategy = strategy();
+	my $rate = $ENV{SNAPCACHE_VERIFY_RATE} // 1;
+
+	return <<"CONF";
+shared_preload_libraries = 'snapcache'
+snapcache.strategy = $strategy
+snapcache.verify_rate = $rate
+CONF
+}
+
+# A running primary with the extension created.  Options: "conf", more lines
+# for postgresql.conf; "streaming", as allows_streaming; "start", 0 to leave it
+# stopped and without the extension.
+sub new_node
+{
+	my ($name, %options) = @_;
+	my $node = PostgreSQL::Test::Cluster->new($name);
+
+	$node->init(allows_streaming => $options{streaming} // 0);
+	$node->append_conf('postgresql.conf', preload_conf() . <<'CONF');
+max_connections = 20
+max_prepared_transactions = 10
+shared_buffers = 16MB
+autovacuum = off
+CONF
+	$node->append_conf('postgresql.conf', $options{conf}) if $options{conf};
+	return $node unless $options{start} // 1;
+
+	$node->start;
+	$node->safe_psql('postgres', 'CREATE EXTENSION snapcache');
+	return $node;
+}
+
+# A running standby that streams from the primary.  Takes "conf".
+sub new_standby
+{
+	my ($primary, $name, %options) = @_;
+	my $node = PostgreSQL::Test::Cluster->new($name);
+
+	$primary->backup($name);
+	$node->init_from_backup($primary, $name, has_streaming => 1);
+	$node->append_conf('postgresql.conf', $options{conf}) if $options{conf};
+	$node->start;
+	return $node;
+}
+
+# Create the SQL functions of t/module.
+sub load_test_module
+{
+	my ($node) = @_;
+	my $module = $ENV{SNAPCACHE_TEST_MODULE}
+	  or BAIL_OUT('SNAPCACHE_TEST_MODULE is not set; use "make installcheck"');
+
+	$node->safe_psql(
+		'postgres',
+		join '',
+		map { "CREATE FUNCTION $_ AS '$module' LANGUAGE C;" }
+		  'test_snapshot_shape() RETURNS text STABLE PARALLEL SAFE',
+		'test_damage(text, text, bigint) RETURNS void',
+		'test_hold_procarray(text) RETURNS void',
+		'test_attach_pause(text, text) RETURNS void');
+	return;
+}
+
+# A connection that stays open, after running the SQL if any is given.
+sub session
+{
+	my ($node, $sql) = @_;
+	my $session = $node->background_psql('postgres');
+
+	$session->set_query_timer_restart;
+	$session->query_safe($sql) if defined $sql;
+	return $session;
+}
+
+# SQL that runs a statement in each of so many subtransactions, in which the
+# variable i counts from 1.
+sub in_subxacts
+{
+	my ($count, $statement) = @_;
+
+	return "DO \$\$ BEGIN FOR i IN 1..$count LOOP BEGIN $statement; "
+	  . "EXCEPTION WHEN division_by_zero THEN END; END LOOP; END \$\$;";
+}
+
+# A session in a transaction that has added a row to the table t(n int) at top
+# level, and one more in each of so many subtransactions.
+sub open_writer
+{
+	my ($node, $subxacts) = @_;
+
+	return session($node,
+		'BEGIN; INSERT INTO t VALUES (0);'
+		  . in_subxacts($subxacts, 'INSERT INTO t VALUES (i)'));
+}
+
+# Commit an xid, so that xmax passes all that are open.  It is logged in a way
+# that flushes WAL, so a standby gets everything before it.
+sub commit_something
+{
+	my ($node) = @_;
+
+	$node->safe_psql('postgres',
+		q{SELECT pg_logical_emit_message(true, 'test', '')});
+	return;
+}
+
+# The row of snapcache_stats, as a hash.
+sub stats
+{
+	my ($node) = @_;
+	my $rows = $node->safe_psql('postgres',
+		'SELECT key, value FROM snapcache_stats s, json_each_text(to_json(s))'
+	);
+
+	return { map { split /\|/, $_, 2 } split /\n/, $rows };
+}
+
+# One test: the cache has served snapshots, and none was found wrong.
+sub served_cleanly
+{
+	my ($node) = @_;
+	my $stats = stats($node);
+
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+	ok( $stats->{state} eq 'active'
+		  && $stats->{shared_hits} > 0
+		  && slurp_file($node->logfile) !~ /snapshot mismatch/,
+		$node->name . ' served from the cache with no mismatch')
+	  or diag explain $stats;
+	return;
+}
+
+1;

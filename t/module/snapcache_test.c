@@ -1,0 +1,167 @@
+/*-------------------------------------------------------------------------
+ *
+ * snapcache_test.c
+ *	  What the tests cannot do from SQL: look inside a snapshot, damage the
+ *	  cache, hold a process still, and pose as a different server.
+ *
+ * A process is held by a file, because releasing it through SQL would take a
+ * snapshot, which is what it may be blocking.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include <unistd.h>
+
+#include "fmgr.h"
+#include "storage/shmem.h"
+#include "utils/builtins.h"
+#include "utils/snapmgr.h"
+
+#include "entry.h"
+
+PG_MODULE_MAGIC;
+
+PGDLLEXPORT void _PG_init(void);
+
+PG_FUNCTION_INFO_V1(test_snapshot_shape);
+PG_FUNCTION_INFO_V1(test_damage);
+PG_FUNCTION_INFO_V1(test_hold_procarray);
+PG_FUNCTION_INFO_V1(test_attach_pause);
+
+/*
+ * When preloaded ahead of snapcache, make the hook API look as the environment
+ * variable SNAPCACHE_TEST_API says: "absent", "newer" or "taken".
+ */
+void
+_PG_init(void)
+{
+	static SnapshotHookAPI newer = {.version = SNAPSHOT_HOOK_VERSION + 1};
+	static const SnapshotHooks no_hooks = {0};
+	const char *pose = getenv("SNAPCACHE_TEST_API");
+	void	  **api = find_rendezvous_variable(SNAPSHOT_HOOK_RENDEZVOUS);
+
+	if (!process_shared_preload_libraries_in_progress || pose == NULL)
+		return;
+
+	if (strcmp(pose, "absent") == 0)
+		*api = NULL;
+	else if (strcmp(pose, "newer") == 0)
+		*api = &newer;
+	else if (*api != NULL)
+		((SnapshotHookAPI *) *api)->install(&no_hooks);
+}
+
+/* Describe the snapshot of the calling query. */
+Datum
+test_snapshot_shape(PG_FUNCTION_ARGS)
+{
+	Snapshot	snapshot = GetActiveSnapshot();
+
+	PG_RETURN_TEXT_P(cstring_to_text(psprintf("%u xids, %d subxids%s%s%s",
+											  snapshot->xcnt,
+											  snapshot->subxcnt,
+											  snapshot->suboverflowed ? ", overflowed" : "",
+											  SnapshotIsSorted(snapshot) ? ", sorted" : "",
+											  snapshot->takenDuringRecovery ? ", recovery" : "")));
+}
+
+/* Damage a shared area, given the kind of damage and the area's name and size. */
+Datum
+test_damage(PG_FUNCTION_ARGS)
+{
+	const char *kind = text_to_cstring(PG_GETARG_TEXT_PP(0));
+	const char *name = text_to_cstring(PG_GETARG_TEXT_PP(1));
+	Size		size = (Size) PG_GETARG_INT64(2);
+	bool		found;
+	char	   *area = ShmemInitStruct(name, size, &found);
+	EntryShmem *shmem = (EntryShmem *) area;
+
+	if (strcmp(kind, "xmax") == 0)
+		shmem->entry.xmax--;
+	else if (strcmp(kind, "lost xid") == 0)
+		shmem->entry.xcnt--;
+	else if (strcmp(kind, "extra xid") == 0)
+		shmem->xids[shmem->entry.xcnt++] = shmem->entry.xmax - 1;
+	else if (strcmp(kind, "lost subxid") == 0)
+		shmem->entry.subxcnt--;
+	else if (strcmp(kind, "lost overflow") == 0)
+		shmem->entry.nunlisted = 0;
+	else if (strcmp(kind, "lost parents") == 0)
+		memset(area + size % BLCKSZ, 0, size - size % BLCKSZ);
+	else
+		elog(ERROR, "unknown kind of damage: %s", kind);
+
+	PG_RETURN_VOID();
+}
+
+/* If the file exists, rename it to *.paused and wait for that to go away. */
+static void
+pause_if_armed(const char *path)
+{
+	char		paused[MAXPGPATH + 16];
+
+	snprintf(paused, sizeof(paused), "%s.paused", path);
+	if (rename(path, paused) != 0)
+		return;
+	while (access(paused, F_OK) == 0)
+		pg_usleep(1000);
+}
+
+/* Pause with ProcArrayLock held in shared mode. */
+Datum
+test_hold_procarray(PG_FUNCTION_ARGS)
+{
+	const char *path = text_to_cstring(PG_GETARG_TEXT_PP(0));
+
+	LWLockAcquire(ProcArrayLock, LW_SHARED);
+	pause_if_armed(path);
+	LWLockRelease(ProcArrayLock);
+
+	PG_RETURN_VOID();
+}
+
+#if PG_VERSION_NUM >= 180000 && defined(USE_INJECTION_POINTS)
+
+PGDLLEXPORT void test_pause(const char *name, const void *folder, void *arg);
+
+/* Injection point callback: pause if the file FOLDER/NAME.PID exists. */
+void
+test_pause(const char *name, const void *folder, void *arg)
+{
+	char		path[MAXPGPATH];
+
+	snprintf(path, sizeof(path), "%s/%s.%d", (const char *) folder, name, MyProcPid);
+	pause_if_armed(path);
+}
+
+/* Attach test_pause to a point.  The folder holds a link to this library. */
+Datum
+test_attach_pause(PG_FUNCTION_ARGS)
+{
+	const char *name = text_to_cstring(PG_GETARG_TEXT_PP(0));
+	const char *folder = text_to_cstring(PG_GETARG_TEXT_PP(1));
+	const char *up = "..";
+
+	/* The server looks for the library under pkglibdir. */
+	for (const char *c = pkglib_path; *c; c++)
+	{
+		if (*c == '/')
+			up = psprintf("../%s", up);
+	}
+	InjectionPointAttach(name, psprintf("%s%s/pause", up, folder), "test_pause",
+						 folder, (int) strlen(folder) + 1);
+
+	PG_RETURN_VOID();
+}
+
+#else
+
+Datum
+test_attach_pause(PG_FUNCTION_ARGS)
+{
+	elog(ERROR, "this server has no injection points");
+	PG_RETURN_VOID();
+}
+
+#endif
