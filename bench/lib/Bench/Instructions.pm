@@ -1,0 +1,110 @@
+# Instructions per transaction in one backend, counted by callgrind.
+#
+# The whole server runs under valgrind with instrumentation off, and loading
+# the bench module turns it on in the one backend to be counted.  Taking the
+# difference between a long and a short run removes the cost of connecting.
+package Bench::Instructions;
+
+use strict;
+use warnings FATAL => 'all';
+
+use Bench::Module  qw(module_path);
+use Bench::Process qw(owned_folder slurp progress);
+use Bench::Report  qw(beside_csv verdict);
+use Bench::Subject;
+use Bench::Variants  qw(variant);
+use Bench::Workloads qw(workload);
+
+# The most that each variant may add, in percent.
+my %TARGETS =
+  (incremental => 0.5, rebuild => 0.5, unloaded => 0.5, observing => 1);
+
+my @COLUMNS = (
+	pg => undef,
+	workload => '%-19s',
+	server => '%-16s',
+	instructions => '%12.0f',
+	percent_more => '%12.3f',
+	at_most => '%7s',
+	verdict => '%s');
+
+my $profiles;
+
+sub measure
+{
+	my ($opt, $name) = @_;
+	my $w = workload($opt, $name);
+	my @variants = @{ $opt->{variants} };
+	push @variants, map { variant($_) } qw(unloaded observing)
+	  if !$opt->{strategy};
+
+	my $stock;
+	for my $variant (variant('stock'), @variants)
+	{
+		progress("$name: counting instructions of $variant->{name}");
+		my $count = per_transaction($opt, $w, $variant);
+		$stock //= $count;
+		my $more = 100 * ($count / $stock - 1);
+		my $target = $TARGETS{ $variant->{name} };
+		Bench::Report->to_file(beside_csv($opt, 'instructions.csv'), @COLUMNS)
+		  ->add(
+			pg => $opt->{pg},
+			workload => $name,
+			server => $variant->{name},
+			instructions => $count,
+			percent_more => $more,
+			at_most => $target,
+			verdict => $target && verdict($opt, $more <= $target));
+	}
+	return;
+}
+
+sub per_transaction
+{
+	my ($opt, $w, $variant) = @_;
+	my ($short, $long) = $opt->{smoke} ? (20, 120) : (100, 2100);
+	$profiles //= owned_folder('callgrind');
+	my $subject = Bench::Subject->start(
+		$opt, $w, $variant,
+		wrapper => [
+			qw(valgrind --quiet --tool=callgrind --instr-atstart=no --vgdb=no),
+			"--callgrind-out-file=$profiles/%p"
+		]);
+
+	# All three runs have one seed, so this one reads in the others' pages.
+	$subject->load(clients => 1, transactions => $long, seed => 1);
+	my ($few, $many) = map { count_run($opt, $subject, $_) } $short, $long;
+	$subject->finish;
+	return ($many - $few) / ($long - $short);
+}
+
+sub count_run
+{
+	my ($opt, $subject, $transactions) = @_;
+	my $server = $subject->server;
+
+	# Whether hint bits can be set must not depend on the WAL writer's timing.
+	$server->flush_wal;
+	my $library = module_path($opt) =~ s/([ \\])/\\$1/gr;
+	$subject->load(
+		clients => 1,
+		transactions => $transactions,
+		seed => 1,
+		env => { PGOPTIONS => "-c session_preload_libraries=$library" });
+
+	# pgbench's last connection is its client's.
+	my $pid =
+	  (slurp($server->{log}) =~ /counting instructions in process (\d+)/g)[-1]
+	  // die "the bench module did not start callgrind\n"
+	  . "HINT: It needs valgrind/callgrind.h when it is compiled.\n";
+	my $total;
+	$server->wait_until(
+		'write a callgrind profile',
+		sub {
+			-e "$profiles/$pid"
+			  and ($total) = slurp("$profiles/$pid") =~ /^totals: (\d+)\n/m;
+		});
+	return $total;
+}
+
+1;

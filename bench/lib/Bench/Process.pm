@@ -1,0 +1,168 @@
+# Child processes and the scratch folder, both of which end with the run.
+package Bench::Process;
+
+use strict;
+use warnings FATAL => 'all';
+
+use Exporter   qw(import);
+use File::Path qw(remove_tree);
+use File::Spec;
+use File::Temp qw(tempdir);
+use POSIX      qw(WNOHANG);
+
+our @EXPORT_OK = qw(scratch_path owned_folder spawn alive finish run
+  slurp spew progress require_program);
+
+my $main_pid = $$;
+my %children;    # pid => the signal that ends it
+my $scratch;
+
+# PostgreSQL refuses to run as root, so root runs it as this (uid, gid).
+sub server_account
+{
+	return if $> != 0;
+	my @entry = getpwnam('nobody')
+	  or die "there is no user \"nobody\" to run the servers as\n"
+	  . "HINT: Run the benchmark as an ordinary user.\n";
+	return @entry[ 2, 3 ];
+}
+
+# A path in the scratch folder, which servers may read but not write.
+sub scratch_path
+{
+	my ($name) = @_;
+	if (!defined $scratch)
+	{
+		$scratch = File::Spec->rel2abs(
+			tempdir('snapcache-bench-XXXXXX', TMPDIR => 1));
+		chmod 0711, $scratch or die "could not open up $scratch: $!\n";
+	}
+	return "$scratch/$name";
+}
+
+# Create a scratch subfolder that only the servers' user can enter.
+sub owned_folder
+{
+	my ($name) = @_;
+	my $path = scratch_path($name);
+	mkdir $path, 0700 or die "could not create $path: $!\n";
+	if (my @account = server_account())
+	{
+		chown @account, $path or die "could not hand over $path: $!\n";
+	}
+	return $path;
+}
+
+sub become_server_user
+{
+	my ($uid, $gid) = server_account() or return;
+
+	# The assignment also drops root's supplementary groups.
+	$) = "$gid $gid";
+	POSIX::setgid($gid) or die "could not set the group: $!\n";
+	POSIX::setuid($uid) or die "could not set the user: $!\n";
+	chdir '/';
+	return;
+}
+
+# Start a command with its output in $opt{log}.  It gets a session of its own,
+# so that Ctrl-C reaches only us and the END block stops things in order.
+sub spawn
+{
+	my ($command, %opt) = @_;
+	my $pid = fork() // die "could not fork: $!\n";
+	if ($pid == 0)
+	{
+		eval {
+			POSIX::setsid();
+			umask 022;
+			open STDIN, '<', File::Spec->devnull or die "stdin: $!\n";
+			open STDOUT, '>', $opt{log} or die "$opt{log}: $!\n";
+			open STDERR, '>&', \*STDOUT or die "stderr: $!\n";
+			become_server_user() if $opt{unprivileged};
+			my %env = %{ $opt{env} // {} };
+			local @ENV{ keys %env } = values %env;
+			no warnings 'exec';    ## no critic (ProhibitNoWarnings)
+			exec { $command->[0] } @$command
+			  or die "could not run $command->[0]: $!\n";
+		};
+		print STDERR $@;
+		POSIX::_exit(127);
+	}
+	$children{$pid} = $opt{stop_signal} // 'TERM';
+	return $pid;
+}
+
+sub alive
+{
+	my ($pid) = @_;
+	delete $children{$pid} if $children{$pid} && waitpid($pid, WNOHANG);
+	return exists $children{$pid};
+}
+
+# Wait for a child, after sending $signal if given.  Returns its wait status.
+sub finish
+{
+	my ($pid, $signal) = @_;
+	return 0 if !$children{$pid};
+	kill $signal, -$pid or kill $signal, $pid if $signal;
+	waitpid $pid, 0;
+	delete $children{$pid};
+	return $?;
+}
+
+# Run a command to its end and return its output; die if it fails.
+sub run
+{
+	my ($command, %opt) = @_;
+	my $log = scratch_path('command.log');
+	my $status = finish(spawn($command, %opt, log => $log));
+	my $output = slurp($log);
+	die "command failed: @$command\n$output" if $status != 0;
+	return $output;
+}
+
+sub require_program
+{
+	my ($program, $package) = @_;
+	return if grep { -x "$_/$program" } File::Spec->path;
+	die "$program is not installed\nHINT: On Debian, install $package.\n";
+}
+
+sub slurp
+{
+	my ($path) = @_;
+	open my $file, '<', $path or die "could not read $path: $!\n";
+	local $/ = undef;
+	return <$file> // '';
+}
+
+sub spew
+{
+	my ($path, $text, $mode) = @_;
+	open my $file, $mode // '>', $path or die "could not write $path: $!\n";
+	print $file $text;
+	close $file or die "could not write $path: $!\n";
+	return;
+}
+
+sub progress
+{
+	my ($text) = @_;
+	my $elapsed = time - $^T;
+	printf STDERR "[%d:%02d] %s\n", $elapsed / 60, $elapsed % 60, $text;
+	return;
+}
+
+END
+{
+	if ($$ == $main_pid)
+	{
+		local $? = 0;
+		local @SIG{qw(INT TERM HUP PIPE)} = ('IGNORE') x 4;
+		finish($_, $children{$_}) for keys %children;
+		remove_tree($scratch) if defined $scratch;
+	}
+}
+
+1;

@@ -1,0 +1,90 @@
+# A table on standard output and the same rows in a CSV file.  Each row is
+# written as soon as it is known, so an interrupted run loses none.
+package Bench::Report;
+
+use strict;
+use warnings FATAL => 'all';
+
+use Exporter   qw(import);
+use List::Util qw(pairs);
+
+use Bench::Process qw(spew);
+
+our @EXPORT_OK = qw(median beside_csv verdict);
+
+my %reports;
+my $last_shown = '';
+
+sub median
+{
+	my @sorted = sort { $a <=> $b } @_;
+	return ($sorted[ $#sorted / 2 ] + $sorted[ @sorted / 2 ]) / 2;
+}
+
+# The path of a file that belongs with the main CSV file.
+sub beside_csv
+{
+	my ($opt, $suffix) = @_;
+	return ($opt->{csv} =~ s/\.csv\z//r) . "-$suffix";
+}
+
+# A smoke run is not the workload that the target was set for.
+sub verdict
+{
+	my ($opt, $met) = @_;
+	return $opt->{smoke} ? 'smoke' : $met ? 'met' : 'missed';
+}
+
+# The report for a file.  @columns pairs each name with its printf format, or
+# with undef if it is for the CSV file only.
+sub to_file
+{
+	my ($class, $path, @columns) = @_;
+	return $reports{$path} //= do
+	{
+		my $self = bless { path => $path, columns => [ pairs @columns ] },
+		  $class;
+		spew($path, csv_line(map { $_->[0] } @{ $self->{columns} }));
+		$self;
+	};
+}
+
+sub csv_line
+{
+	my (@fields) = @_;
+	return
+	  join(',', map { /[",\n]/ ? '"' . s/"/""/gr . '"' : $_ } @fields) . "\n";
+}
+
+# Print text in the width of a column's format.
+sub as_text
+{
+	my ($format, $text) = @_;
+	my ($width) = $format =~ /^%(-?\d*)/;
+	return sprintf "%${width}s", $text;
+}
+
+sub add
+{
+	my ($self, %row) = @_;
+	my @columns = @{ $self->{columns} };
+	spew($self->{path}, csv_line(map { $row{ $_->[0] } // '' } @columns),
+		'>>');
+
+	my @shown = grep { defined $_->[1] } @columns;
+	if ($last_shown ne $self->{path})
+	{
+		$last_shown = $self->{path};
+		print "\n", join(' ', map { as_text($_->[1], $_->[0]) } @shown), "\n";
+	}
+	my @cells = map {
+		my ($name, $format) = @$_;
+		defined $row{$name}
+		  ? sprintf($format, $row{$name})
+		  : as_text($format, '-')
+	} @shown;
+	print join(' ', @cells), "\n";
+	return;
+}
+
+1;

@@ -1,0 +1,177 @@
+# What is measured: a server of one variant, set up for one workload.
+package Bench::Subject;
+
+use strict;
+use warnings FATAL => 'all';
+
+use FindBin;
+use List::Util qw(min max);
+
+use Bench::Background;
+use Bench::Process qw(run);
+use Bench::Server;
+use Bench::Template  qw(template);
+use Bench::Workloads qw(settings_for);
+
+# Start the server, its standby if any, and the background connections.
+# %extra goes to Bench::Server.
+sub start
+{
+	my ($class, $opt, $w, $variant, %extra) = @_;
+	my $self = bless { opt => $opt, workload => $w, variant => $variant },
+	  $class;
+	my %arg = (
+		prefix => $opt->{ $variant->{installation} },
+		template => template($opt, $w),
+		settings => settings_for($opt, $w, $variant),
+		%extra);
+
+	my $primary = $self->{primary} = Bench::Server->start(%arg);
+	$self->{server} =
+	  $w->{standby}
+	  ? Bench::Server->start(%arg, primary => $primary)
+	  : $primary;
+	$primary->session->query('CREATE EXTENSION snapcache')
+	  if $variant->{state};
+
+	$self->{background} = Bench::Background->new($primary);
+	$self->{background}->grow($w->{writers}, $w->{subxacts});
+	$self->{background}->grow($w->{writers} + $w->{idle});
+	return $self;
+}
+
+# The server that takes the load.
+sub server
+{
+	my ($self) = @_;
+	return $self->{server};
+}
+
+# Churn where the workload says so, then read the table through its index,
+# which loads both and sets hint bits.  All the subjects work at once.
+sub prepare_all
+{
+	my (@subjects) = @_;
+	my $w = $subjects[0]{workload};
+	if ($w->{churn})
+	{
+		Bench::Background::run_on('CALL churn()',
+			map { $_->{primary}->session } @subjects);
+	}
+	for my $subject (@subjects)
+	{
+		$subject->{primary}->flush_wal;
+		$subject->server->catch_up if $w->{standby};
+	}
+	Bench::Background::run_on(
+		'SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;'
+		  . (
+			$w->{scale}
+			? 'SELECT sum(abalance) FROM pgbench_accounts WHERE aid > 0'
+			: 'SELECT sum(v) FROM items WHERE id > 0'),
+		map { $_->server->session } @subjects);
+	$_->check for @subjects;
+
+	# Or the kernel would write the copied folders out during the runs.
+	run([ 'sync', '-f', $subjects[0]->server->{folder} ])
+	  if !$subjects[0]{opt}{smoke};
+	return;
+}
+
+# Run the load, and return its transactions per second without connection
+# time.  Arguments: clients, seed, either seconds or transactions (for each
+# client), and optionally env and wrapper.
+sub load
+{
+	my ($self, %arg) = @_;
+	my ($opt, $w) = @$self{qw(opt workload)};
+	my $threads =
+	  min($arg{clients}, max(2, int(2 * $opt->{'scale-clients'})));
+	my @scripts =
+	  $w->{scale}
+	  ? '-N'
+	  : map { ('-f', "$FindBin::RealBin/scripts/" . s/@/.sql@/r) }
+	  @{ $w->{mix} };
+
+	# Every subject is driven by the same pgbench binary.
+	my $output = run(
+		[
+			@{ $arg{wrapper} // [] },
+			"$opt->{stock}/bin/pgbench", qw(-n -M prepared), @scripts,
+			'-c' => $arg{clients},
+			'-j' => $threads,
+			'-D' => "rows=$w->{rows}",
+			"--random-seed=$arg{seed}",
+			$arg{seconds} ? ('-T', $arg{seconds}) : ('-t', $arg{transactions})
+		],
+		env => { %{ $self->server->environment }, %{ $arg{env} // {} } });
+	die "transactions failed:\n$output"
+	  if $output =~ /^number of failed transactions: [1-9]/m;
+	my ($tps) = $output =~ /^tps = ([\d.]+) \(without initial/m
+	  or die "pgbench reported no rate:\n$output";
+	return $tps;
+}
+
+# The row of snapcache_stats, or undef if the extension is not loaded.
+sub stats
+{
+	my ($self) = @_;
+	return $self->{variant}{state}
+	  && $self->server->session->query('SELECT * FROM snapcache_stats');
+}
+
+# The share of snapshots that scanned since stats() returned $before.
+sub scanned_since
+{
+	my ($self, $before) = @_;
+	my $now = $self->stats;
+	my ($hits, $misses) =
+	  map { $now ? $now->{$_} - $before->{$_} : 0 } qw(hits misses);
+	return $hits + $misses > 0 ? $misses / ($hits + $misses) : undef;
+}
+
+# Die unless the servers are what they are supposed to be: figures from a
+# cache that was wrong or not in use, or a thinned background, mean nothing.
+sub check
+{
+	my ($self) = @_;
+	my ($w, $variant) = @$self{qw(workload variant)};
+
+	my $seen = $self->{primary}->session->query(
+		q{SELECT count(*) FILTER (WHERE backend_xid IS NOT NULL) AS writers,
+				 count(*) FILTER (WHERE state = 'idle') AS idle
+		  FROM pg_stat_activity});
+	for my $kind (qw(writers idle))
+	{
+		die "$variant->{name}: $kind: expected $w->{$kind} connections, "
+		  . "found $seen->{$kind}\n"
+		  if $seen->{$kind} < $w->{$kind};
+	}
+
+	return if !$variant->{state};
+	for my $server (@$self{qw(primary server)})
+	{
+		my $stats = $server->session->query('SELECT * FROM snapcache_stats');
+		die "$variant->{name}: $stats->{mismatches} snapshots differed from "
+		  . "core's; the server's log ends:\n", $server->log_tail
+		  if $stats->{mismatches};
+		die "$variant->{name}: snapcache is $stats->{state}, "
+		  . "not $variant->{state}\n"
+		  . "HINT: --hooked must be a patched server and --stock an unpatched one.\n"
+		  if $stats->{state} ne $variant->{state};
+	}
+	return;
+}
+
+# Check, then remove the servers.
+sub finish
+{
+	my ($self) = @_;
+	$self->check;
+	$self->server->destroy if $self->{workload}{standby};
+	$self->{primary}->destroy;
+	delete @$self{qw(background primary server)};
+	return;
+}
+
+1;

@@ -1,0 +1,58 @@
+# The kinds of server that can be compared.
+package Bench::Variants;
+
+use strict;
+use warnings FATAL => 'all';
+
+use Exporter qw(import);
+
+our @EXPORT_OK = qw(variant parse_setting);
+
+# name => [installation, expected snapcache state if loaded, settings]
+my %VARIANTS = (
+	stock => ['stock'],
+	control => ['stock'],
+	observing => [ 'stock', 'observing' ],
+	unloaded => ['hooked'],
+	disabled => [ 'hooked', 'disabled', 'snapcache.enabled' => 'off' ],
+	incremental =>
+	  [ 'hooked', 'active', 'snapcache.strategy' => 'incremental' ],
+	rebuild => [ 'hooked', 'active', 'snapcache.strategy' => 'rebuild' ],
+	'rebuild-flight' => [
+		'hooked', 'active',
+		'snapcache.strategy' => 'rebuild',
+		'snapcache.single_flight' => 'on'
+	],
+	'rebuild-noflight' => [
+		'hooked', 'active',
+		'snapcache.strategy' => 'rebuild',
+		'snapcache.single_flight' => 'off'
+	]);
+
+sub parse_setting
+{
+	my ($text) = @_;
+	my @pair = $text =~ /^([\w.]+)=(.*)\z/
+	  or die "invalid setting \"$text\"\nHINT: Write it as name=value.\n";
+	return @pair;
+}
+
+# Look up NAME or NAME+setting=value+...
+sub variant
+{
+	my ($text) = @_;
+	my ($name, @extra) = split /\+/, $text;
+	my $entry = $VARIANTS{ $name // '' }
+	  or die "unknown strategy \"$text\"\nHINT: Choose from ",
+	  join(', ', sort keys %VARIANTS), ".\n";
+	my ($installation, $state, %settings) = @$entry;
+	$settings{shared_preload_libraries} = 'snapcache' if $state;
+	return {
+		name => $text,
+		installation => $installation,
+		state => $state,
+		settings => { %settings, map { parse_setting($_) } @extra }
+	};
+}
+
+1;

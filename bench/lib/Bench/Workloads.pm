@@ -1,0 +1,148 @@
+# The workloads and their targets; docs/benchmarks.md describes them.
+#
+#   clients    one result for each count; scaled unless fixed_clients is set
+#   mix        files of bench/scripts, with weights
+#   scale      pgbench -N at this scale, in place of a mix
+#   idle       idle connections
+#   writers    open writers, each with "subxacts" subtransactions
+#   churn      update every row once, after the writers have opened
+#   standby    run the load on a standby
+#   versus     compare each server not with stock but with itself, set up with
+#              these changes
+#   targets    least ratio by strategy
+package Bench::Workloads;
+
+use strict;
+use warnings FATAL => 'all';
+
+use Exporter   qw(import);
+use List::Util qw(max pairkeys);
+use POSIX      qw(ceil);
+
+our @EXPORT_OK = qw(workload workload_names workload_major settings_for);
+
+my %SETTINGS = (
+	shared_buffers => '1GB',
+	synchronous_commit => 'off',
+	fsync => 'off',
+	autovacuum => 'off',
+	max_connections => 1200);
+
+my %DEFAULTS = (
+	rows => 500_000,
+	clients => [16],
+	mix => [qw(point@9 write@1)],
+	idle => 0,
+	writers => 0,
+	settings => {},
+	targets => {});
+
+my @NO_LOSS = (targets => { rebuild => 'no loss', incremental => 'no loss' });
+my @WRITERS = (writers => 1000, subxacts => 4);
+my @RANGES = (churn => 1, mix => [qw(range@19 write@1)]);
+my @OVERFLOW = (writers => 1, subxacts => 100, @RANGES);
+my @THRESHOLD = (
+	major => 15,
+	settings => { old_snapshot_threshold => '60min' },
+	versus => { settings => { old_snapshot_threshold => -1 } },
+	versus_name => 'threshold off');
+
+my @WORKLOADS = (
+	'one-client' => {
+		clients => [1],
+		fixed_clients => 1,
+		mix => [qw(point@1 write@1)],
+		@NO_LOSS
+	},
+	'simple-update' => { scale => 20, clients => [ 32, 80 ], @NO_LOSS },
+	'scale-100' =>
+	  { scale => 100, clients => [ 32, 80 ], fixed_clients => 1 },
+	'idle' => {
+		idle => 5000,
+		settings => { max_connections => 5200 },
+		targets => { incremental => 1.06 }
+	},
+	'open-writers' =>
+	  { @WRITERS, targets => { rebuild => 1.15, incremental => 1.35 } },
+	'writers-vs-none' =>
+	  { @WRITERS, versus => { writers => 0 }, versus_name => 'no writers' },
+	'open-writers-update' => {
+		@WRITERS,
+		scale => 20,
+		clients => [32],
+		targets => { incremental => 1.25 }
+	},
+	'fresh-rows' => { @WRITERS, @RANGES, targets => { incremental => 1.4 } },
+	'overflow' => { @OVERFLOW, targets => { incremental => 2.4 } },
+	'overflow-tuned' => {
+		@OVERFLOW,
+		major => 18,
+		settings => { subtransaction_buffers => '64MB' },
+		targets => { incremental => 1.2 }
+	},
+	'overflow-standby' => {
+		@OVERFLOW,
+		standby => 1,
+		mix => ['range@1'],
+		targets => { incremental => 2.2 }
+	},
+	'big-batch' => {
+		writers => 1,
+		subxacts => 50_000,
+		targets => { incremental => 'no loss' }
+	},
+	'old-snapshot-read' => {
+		@THRESHOLD,
+		clients => [8],
+		mix => ['point@1'],
+		targets => { rebuild => 0.97, incremental => 0.97 }
+	},
+	'old-snapshot-report' => {
+		@THRESHOLD,
+		clients => [4],
+		mix => ['report@1'],
+		targets => { rebuild => 0.95, incremental => 0.95 }
+	});
+my %WORKLOADS = @WORKLOADS;
+
+sub workload_names
+{
+	return pairkeys @WORKLOADS;
+}
+
+# The only major version that has this workload, if there is just one.
+sub workload_major
+{
+	my ($name) = @_;
+	return $WORKLOADS{$name} ? $WORKLOADS{$name}{major} : undef;
+}
+
+# A workload, sized by the options.  Without a name, the defaults.
+sub workload
+{
+	my ($opt, $name) = @_;
+	my %w = (%DEFAULTS, $name ? %{ $WORKLOADS{$name} } : (), name => $name);
+	$w{clients} =
+	  [ map { ceil($_ * $opt->{'scale-clients'}) } @{ $w{clients} } ]
+	  if !$w{fixed_clients};
+	if ($opt->{smoke})
+	{
+		$w{$_} &&= ceil($w{$_} / 100) for qw(rows scale idle writers);
+		$w{subxacts} /= 100 if ($w{subxacts} // 0) > 1000;
+	}
+	return \%w;
+}
+
+# The settings of a server of this variant under this workload.
+sub settings_for
+{
+	my ($opt, $w, $variant) = @_;
+	my %settings = (%SETTINGS, %{ $w->{settings} });
+
+	# Only scaled-up client counts need more than the stated limit.
+	$settings{max_connections} = max($settings{max_connections},
+		$w->{idle} + $w->{writers} + 2 * max(@{ $w->{clients} }) + 10);
+	return { %settings, %{ $opt->{set} }, %{ $variant->{settings} } };
+}
+
+1;

@@ -1,0 +1,137 @@
+/*-------------------------------------------------------------------------
+ *
+ * bench.c
+ *	  Entry point of the benchmark module, and what its procedures share.
+ *
+ * The module calls only what stock PostgreSQL exports, so one binary measures
+ * stock and hooked servers alike.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#if defined(__has_include)
+#if __has_include(<valgrind/callgrind.h>)
+#include <valgrind/callgrind.h>
+#endif
+#endif
+
+#include "access/htup_details.h"
+#include "bench.h"
+#include "executor/spi.h"
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "nodes/parsenodes.h"
+
+PG_MODULE_MAGIC;
+
+#define MAX_SAMPLES			1000000
+#define OVERHEAD_SAMPLES	1000
+
+PGDLLEXPORT void _PG_init(void);
+
+/* Under callgrind, loading the module starts the count in this backend. */
+void
+_PG_init(void)
+{
+#ifdef CALLGRIND_START_INSTRUMENTATION
+	if (RUNNING_ON_VALGRIND)
+	{
+		elog(LOG, "counting instructions in process %d", MyProcPid);
+		CALLGRIND_START_INSTRUMENTATION;
+	}
+#endif
+}
+
+/*
+ * Commit the transaction of the CALL, which leaves the backend with no
+ * snapshot and no xmin, like one that is about to run its first statement.
+ * Returns room for the samples, which lasts until end_procedure().
+ */
+double *
+begin_procedure(FunctionCallInfo fcinfo, int samples)
+{
+	double	   *values;
+
+	if (fcinfo->context == NULL || !IsA(fcinfo->context, CallContext) ||
+		castNode(CallContext, fcinfo->context)->atomic)
+		ereport(ERROR,
+				(errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
+				 errmsg("benchmark procedures cannot run inside a transaction block")));
+	if (samples < 1 || samples > MAX_SAMPLES)
+		ereport(ERROR,
+				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				 errmsg("number of samples must be between 1 and %d",
+						MAX_SAMPLES)));
+
+	SPI_connect_ext(SPI_OPT_NONATOMIC);
+	values = palloc(samples * sizeof(double));
+	SPI_commit();
+	return values;
+}
+
+/* Make the result of a procedure with two float8 output parameters. */
+Datum
+end_procedure(FunctionCallInfo fcinfo, double first, double second)
+{
+	TupleDesc	desc;
+	Datum		values[2];
+	bool		nulls[2] = {false, false};
+
+	SPI_finish();
+	if (get_call_result_type(fcinfo, NULL, &desc) != TYPEFUNC_COMPOSITE ||
+		desc->natts != lengthof(values))
+		elog(ERROR, "procedure must have two output parameters");
+	values[0] = Float8GetDatum(first);
+	values[1] = Float8GetDatum(second);
+	return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(desc),
+											 values, nulls));
+}
+
+static int
+compare_doubles(const void *a, const void *b)
+{
+	double		x = *(const double *) a;
+	double		y = *(const double *) b;
+
+	return (x > y) - (x < y);
+}
+
+/*
+ * The mean of the middle half.  Like a median it ignores interrupts, but it
+ * resolves less than a tick of the clock.  Sorts the values.
+ */
+double
+interquartile_mean(double *values, int count)
+{
+	int			skip = count / 4;
+	double		sum = 0;
+
+	qsort(values, count, sizeof(double), compare_doubles);
+	for (int i = skip; i < count - skip; i++)
+		sum += values[i];
+	return sum / (count - 2 * skip);
+}
+
+/* Sorts the values. */
+double
+percentile_99(double *values, int count)
+{
+	qsort(values, count, sizeof(double), compare_doubles);
+	return values[(count - 1) * 99 / 100];
+}
+
+/* What timing nothing at all reads, in nanoseconds. */
+double
+clock_overhead(void)
+{
+	double		values[OVERHEAD_SAMPLES];
+
+	for (int i = 0; i < OVERHEAD_SAMPLES; i++)
+	{
+		int64		start = clock_ns();
+
+		values[i] = (double) (clock_ns() - start);
+	}
+	return interquartile_mean(values, OVERHEAD_SAMPLES);
+}

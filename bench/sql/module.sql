@@ -1,0 +1,20 @@
+-- The routines of bench/module.  MODULE_PATHNAME becomes its absolute path.
+
+CREATE PROCEDURE bench_snapshot(situation text, as_statement bool, samples int,
+								OUT typical float8, OUT p99 float8)
+	AS 'MODULE_PATHNAME' LANGUAGE C;
+
+CREATE PROCEDURE bench_short_commits(samples int,
+									 OUT typical float8, OUT p99 float8)
+	AS 'MODULE_PATHNAME' LANGUAGE C;
+
+CREATE FUNCTION bench_begin_xid() RETURNS void
+	AS 'MODULE_PATHNAME' LANGUAGE C;
+
+CREATE FUNCTION bench_end_xid() RETURNS float8
+	AS 'MODULE_PATHNAME' LANGUAGE C;
+
+CREATE PROCEDURE bench_cache_lines(operation text, samples int,
+								   OUT lines_read float8,
+								   OUT lines_written float8)
+	AS 'MODULE_PATHNAME' LANGUAGE C;

@@ -1,0 +1,40 @@
+-- What every scratch cluster holds.  Only some of them fill "items".
+
+CREATE TABLE items (id int PRIMARY KEY, v int) WITH (fillfactor = 70);
+
+-- Open writers write here, so that the load never waits for their row locks.
+CREATE TABLE held (v int);
+
+-- Update every row once, each in a subtransaction of its own transaction.
+CREATE PROCEDURE churn() LANGUAGE plpgsql AS $$
+DECLARE
+	last_id int := (SELECT max(id) FROM items);
+BEGIN
+	FOR i IN 1 .. last_id LOOP
+		BEGIN
+			UPDATE items SET v = v + 1 WHERE id = i;
+		EXCEPTION WHEN division_by_zero THEN
+			-- The handler is here only to make the block a subtransaction.
+			RAISE;
+		END;
+		COMMIT;
+	END LOOP;
+END
+$$;
+
+-- Fill a new table, scan it 300 times and drop it.  This is a function
+-- because a prepared statement cannot take a table's name as a parameter.
+CREATE FUNCTION report(client int) RETURNS numeric LANGUAGE plpgsql AS $$
+DECLARE
+	tab text := 'report_' || client;
+	total numeric;
+BEGIN
+	EXECUTE format('CREATE TABLE %I (id int, filler text)', tab);
+	EXECUTE format($q$INSERT INTO %I
+		SELECT g, repeat('x', 1000) FROM generate_series(1, 1000) g$q$, tab);
+	EXECUTE format('SELECT sum((SELECT count(*) FROM %I WHERE id <= g))
+		FROM generate_series(1, 300) g', tab) INTO total;
+	EXECUTE format('DROP TABLE %I', tab);
+	RETURN total;
+END
+$$;
