@@ -10,6 +10,9 @@
  */
 #include "postgres.h"
 
+#ifdef __linux__
+#include <sched.h>
+#endif
 #if defined(__has_include)
 #if __has_include(<valgrind/callgrind.h>)
 #include <valgrind/callgrind.h>
@@ -44,6 +47,28 @@ _PG_init(void)
 }
 
 /*
+ * Stay on the first CPU that we may use.  CPUs can differ in speed, as when
+ * one shares its core with a busy thread, and all servers must get the same.
+ */
+static void
+pin_to_cpu(void)
+{
+#ifdef __linux__
+	cpu_set_t	cpus;
+	int			first = 0;
+
+	if (sched_getaffinity(0, sizeof(cpus), &cpus) != 0)
+		elog(ERROR, "could not get CPU affinity: %m");
+	while (!CPU_ISSET(first, &cpus))
+		first++;
+	CPU_ZERO(&cpus);
+	CPU_SET(first, &cpus);
+	if (sched_setaffinity(0, sizeof(cpus), &cpus) != 0)
+		elog(ERROR, "could not set CPU affinity: %m");
+#endif
+}
+
+/*
  * Commit the transaction of the CALL, which leaves the backend with no
  * snapshot and no xmin, like one that is about to run its first statement.
  * Returns room for the samples, which lasts until end_procedure().
@@ -64,6 +89,7 @@ begin_procedure(FunctionCallInfo fcinfo, int samples)
 				 errmsg("number of samples must be between 1 and %d",
 						MAX_SAMPLES)));
 
+	pin_to_cpu();
 	SPI_connect_ext(SPI_OPT_NONATOMIC);
 	values = palloc(samples * sizeof(double));
 	SPI_commit();

@@ -37,7 +37,7 @@ sub profile
 	  $subject->{variant}{name},
 	  $subject->{workload} == $w ? () : $w->{versus_name};
 	my $path = beside_csv($opt, 'profile-' . $name =~ s/[^\w.+=-]/-/gr);
-	spew("$path.txt", join '', map { s/ +$//r } head($TOP_SYMBOLS, @lines));
+	spew("$path.txt", join '', map { s/( +-)* *$//r } head($TOP_SYMBOLS, @lines));
 	progress("wrote $path.txt");
 	return;
 }

@@ -1,46 +1,57 @@
-# The microbenchmarks: set up a background, then call bench/module.
+# The microbenchmarks: what bench/module is asked, and under what background.
 package Bench::Micro;
 
 use strict;
 use warnings FATAL => 'all';
 
-use List::Util qw(min max uniq);
+use List::Util qw(min uniq);
 
-use Bench::Background;
 use Bench::Limits qw(servers_that_fit);
-use Bench::Module qw(declare_routines);
 use Bench::Plot;
 use Bench::Process qw(progress);
-use Bench::Report  qw(median beside_csv verdict);
-use Bench::Subject;
-use Bench::Variants  qw(variant);
-use Bench::Workloads qw(workload);
+use Bench::Report  qw(median ratios beside_csv verdict);
+use Bench::Sweep;
+use Bench::Variants qw(variant);
 
-my $SUBXACTS = 4;    # of each open writer
-my $OLDEST_WRITERS = 11;
-my $REPEATS = 5;
+my $ROUNDS = 15;
+my $SAMPLES = 200;
+my $SMOKE_COUNT = 100;
 
-my @TIMES = (ns => '%9.1f', p99_ns => '%9.1f', stock_ns => '%9.1f');
+my @IDLE = (10, 100, 1000, 2500, 5000);
+my $HIT_GROWTH = 1.2;    # from the fewest idle connections to the most
+my $AFTER_COMMIT = 0.05;    # of stock's cost, with the most
+
+my @TIMES = (ns => '%9.1f', p99_ns => '%9.1f', of_stock => '%8.3f');
 
 my %BENCHMARKS = (
 	'snapshot-cost' => {
-		run => \&snapshot_cost,
+		step => \&snapshot_cost,
+		sweeps => { idle => \@IDLE },
 		columns => [
 			@TIMES,
 			scanned => '%7.3f',
-			target => '%-20s',
-			ratio => '%6.3f',
+			growth => '%7.2f',
+			target => '%-16s',
 			verdict => '%s'
 		]
 	},
 	'statement-cost' => {
-		run => \&statement_cost,
+		step => \&statement_cost,
+		sweeps => {
+			writers => [ 0, 10, 30, 100, 300, 1000, 2000 ],
+			subxids => [ 0, 16, 64, 65, 100, 300, 1000, 10_000, 50_000 ]
+		},
 		columns => [ @TIMES, scanned => '%7.3f' ],
-		plot => 1
+		plot => \&Bench::Plot::statement_cost
 	},
-	'commit-lock' => { run => \&commit_lock, columns => \@TIMES },
+	'commit-lock' => {
+		step => \&commit_lock,
+		sweeps => { writers => [ 0, 100, 1000, 5000 ] },
+		columns => \@TIMES
+	},
 	'cache-lines' => {
-		run => \&cache_lines,
+		step => \&cache_lines,
+		sweeps => { writers => [ 0, 64, 256, 1000 ], idle => [1000] },
 		columns => [ lines_read => '%10.1f', lines_written => '%13.1f' ],
 
 		# The tracer needs small pages, and cannot wake a process that waits
@@ -59,223 +70,167 @@ sub names
 sub measure
 {
 	my ($opt, $name) = @_;
-	my $benchmark = $BENCHMARKS{$name};
-	my $self = bless {
-		opt => $opt,
-		settings =>
-		  { max_connections => 5200, %{ $benchmark->{settings} // {} } },
-		rows => [],
-		report => Bench::Report->to_file(
-			beside_csv($opt, "$name.csv"),
-			pg => undef,
-			server => '%-16s',
-			background => '%-10s',
-			count => '%6d',
-			operation => '%-13s',
-			@{ $benchmark->{columns} })
-	};
-
-	for my $variant (variant('stock'), @{ $opt->{variants} })
-	{
-		progress("$name: measuring $variant->{name}");
-		$self->{variant} = $variant;
-		$benchmark->{run}->($self);
-	}
-	Bench::Plot::statement_cost($opt, @{ $self->{rows} })
-	  if $benchmark->{plot};
+	my $self =
+	  bless { %{ $BENCHMARKS{$name} }, name => $name, opt => $opt, rows => [] };
+	$self->run_sweep($_) for sort keys %{ $self->{sweeps} };
+	$self->{plot}->($opt, @{ $self->{rows} }) if $self->{plot};
 	return;
 }
 
-# On a new server, let the background grow through @$counts, and call $measure
-# at each.  The kinds are idle, writers, and subxids (of one open writer).
-sub sweep
+sub run_sweep
 {
-	my ($self, $kind, $counts, $measure) = @_;
+	my ($self, $kind) = @_;
 	my $opt = $self->{opt};
-	my @counts = $opt->{smoke} ? uniq map { min($_, 100) } @$counts : @$counts;
-	servers_that_fit($kind eq 'subxids' ? 1 : max(@counts), 1);
+	my @counts = @{ $self->{sweeps}{$kind} };
+	@counts = uniq map { min($_, $SMOKE_COUNT) } @counts if $opt->{smoke};
 
-	my $w = { %{ workload($opt) }, rows => 0, settings => $self->{settings} };
-	my $subject = $self->{subject} =
-	  Bench::Subject->start($opt, $w, $self->{variant});
-	my $session = $self->{session} = $subject->server->session;
-	declare_routines($opt, $session);
-
-	my ($writer, $previous) = (undef, 0);
-	if ($kind eq 'subxids')
+	my $room = servers_that_fit($kind eq 'subxids' ? 1 : $counts[-1], 2);
+	my @variants = @{ $opt->{variants} };
+	while (my @batch = splice @variants, 0, $room - 1)
 	{
-		$writer = $subject->server->new_session;
-		$writer->query('BEGIN; INSERT INTO held VALUES (1)');
-	}
-	for my $count (@counts)
-	{
-		if ($writer)
+		progress("$self->{name}: $kind: measuring "
+			  . join(', ', map { $_->{name} } @batch));
+		my $sweep = $self->{sweep} =
+		  Bench::Sweep->start($opt, $kind, $self->{settings} // {},
+			variant('stock'), @batch);
+		for my $count (@counts)
 		{
-			$writer->query(
-				Bench::Background::subtransactions($count - $previous));
-			$previous = $count;
+			$sweep->grow($count);
+			$self->{step}->($self, $count == $counts[-1]);
 		}
-		else
-		{
-			$subject->{background}
-			  ->grow($count, $kind eq 'writers' ? $SUBXACTS : 0);
-		}
-
-		# A snapshot lists only xids older than one that has ended.
-		$subject->server->flush_wal;
-		$self->{where} = { background => $kind, count => $count };
-		$measure->($count);
+		$sweep->finish;
 	}
-
-	# Have the next snapshots prove that the cache is still right.
-	$session->query('SET snapcache.verify_rate = 1')
-	  if $self->{variant}{state};
-	$subject->finish;
 	return;
-}
-
-# The figure that was recorded for a server, operation and count in a sweep of
-# the current kind.
-sub recorded
-{
-	my ($self, $server, $operation, $count) = @_;
-	my ($row) = grep {
-			 $_->{server} eq $server
-		  && $_->{operation} eq $operation
-		  && $_->{count} == $count
-		  && $_->{background} eq $self->{where}{background}
-	} @{ $self->{rows} };
-	return $row && $row->{ns};
 }
 
 sub record
 {
-	my ($self, $operation, %row) = @_;
+	my ($self, $subject, $operation, %row) = @_;
 	%row = (
-		%row, %{ $self->{where} },
+		%row,
 		pg => $self->{opt}{pg},
-		server => $self->{variant}{name},
-		operation => $operation,
-		stock_ns =>
-		  $self->recorded('stock', $operation, $self->{where}{count}));
+		server => $subject->{variant}{name},
+		background => $self->{sweep}{kind},
+		count => $self->{sweep}{count},
+		operation => $operation);
+
+	# Stock takes part in every batch, but is listed once.
+	return if $self->{seen}{"@row{qw(server background count operation)}"}++;
 	push @{ $self->{rows} }, \%row;
-	$self->{report}->add(%row);
+	Bench::Report->to_file(
+		beside_csv($self->{opt}, "$self->{name}.csv"),
+		pg => undef,
+		background => '%-10s',
+		count => '%6d',
+		operation => '%-13s',
+		server => '%-16s',
+		@{ $self->{columns} })->add(%row);
 	return;
 }
 
-# Call a timing procedure, whose last argument is the number of samples.
-sub timed
+# The median ratio of two subjects' latest times.
+sub time_ratio
 {
-	my ($self, $procedure, @arguments) = @_;
-	my $list = join ', ', @arguments, $self->{opt}{smoke} ? 20 : 500;
-	my $before = $self->{subject}->stats;
-	my @results =
-	  map { $self->{session}->query("CALL $procedure($list, NULL, NULL)") }
-	  1 .. $REPEATS;
+	my (@subjects) = @_;
+	return median(ratios(map { $_->{timing}{times} } @subjects));
+}
+
+# The columns for a subject's latest times.
+sub timing
+{
+	my ($self, $subject) = @_;
+	my ($stock) = $self->{sweep}->subjects;
 	return (
-		ns => median(map { $_->{typical} } @results),
-		p99_ns => median(map { $_->{p99} } @results),
-		scanned => $self->{subject}->scanned_since($before));
+		%{ $subject->{timing} },
+		ns => median(@{ $subject->{timing}{times} }),
+		of_stock => time_ratio($subject, $stock));
 }
 
 sub snapshot_cost
 {
-	my ($self) = @_;
-	my @counts = (10, 100, 1000, 2500, 5000);
-	$self->sweep(
-		idle => \@counts,
-		sub {
-			my ($count) = @_;
-			for my $case (qw(unchanged forgotten after-commit))
+	my ($self, $is_last) = @_;
+	my @subjects = $self->{sweep}->subjects;
+
+	# At the last step each server is paired with a twin at the first.
+	my $small = Bench::Sweep->start($self->{opt}, 'idle', {},
+		$is_last ? map { $_->{variant} } @subjects : ());
+	$small->grow($IDLE[0]);
+	my @twins = $small->subjects;
+
+	for my $case (qw(unchanged forgotten after-commit))
+	{
+		Bench::Sweep::time_call(
+			"CALL bench_snapshot('$case', false, $SAMPLES, NULL, NULL)",
+			$ROUNDS, @subjects, @twins);
+		for my $i (0 .. $#subjects)
+		{
+			my %row = $self->timing($subjects[$i]);
+			if ($is_last)
 			{
-				my %row = $self->timed('bench_snapshot', "'$case'", 'false');
-				%row = (%row, $self->judge($case, $row{ns}, @counts[ 0, -1 ]))
-				  if $count == $counts[-1];
-				$self->record($case, %row);
+				$row{growth} = time_ratio($subjects[$i], $twins[$i]);
+				$self->judge($subjects[$i]{variant}{name}, $case, \%row);
 			}
-		});
+			$self->record($subjects[$i], $case, %row);
+		}
+	}
+	$small->finish;
 	return;
 }
 
-# The target, if any, for a snapshot that took $ns with $most connections.
 sub judge
 {
-	my ($self, $case, $ns, $fewest, $most) = @_;
-	my $server = $self->{variant}{name};
-	my ($limit, $of, $reference);
-	if ($case ne 'after-commit' && $server =~ /^(incremental|rebuild)\z/)
+	my ($self, $server, $case, $row) = @_;
+	my ($column, $limit);
+	if ($case eq 'after-commit')
 	{
-		($limit, $of) = (1.2, "that at $fewest");
-		$reference = $self->recorded($server, $case, $fewest);
+		return if $server ne 'incremental';
+		($column, $limit) = (of_stock => $AFTER_COMMIT);
 	}
-	elsif ($case eq 'after-commit' && $server eq 'incremental')
+	else
 	{
-		($limit, $of) = (0.05, 'stock');
-		$reference = $self->recorded('stock', $case, $most);
+		return if $server ne 'incremental' && $server ne 'rebuild';
+		($column, $limit) = (growth => $HIT_GROWTH);
 	}
-	return if !$reference;
-	return (
-		target => "<= $limit x $of",
-		ratio => $ns / $reference,
-		verdict => verdict($self->{opt}, $ns / $reference <= $limit));
+	$row->{target} = "$column <= $limit";
+	$row->{verdict} = verdict($self->{opt}, $row->{$column} <= $limit);
+	return;
 }
 
 sub statement_cost
 {
 	my ($self) = @_;
-	my $measure = sub {
-		$self->record($_, $self->timed('bench_snapshot', "'$_'", 'true'))
-		  for qw(unchanged after-commit);
-	};
-	$self->sweep(writers => [ 0, 10, 30, 100, 300, 1000, 2000 ], $measure);
-	$self->sweep(
-		subxids => [ 0, 16, 64, 65, 100, 300, 1000, 3000, 10_000, 50_000 ],
-		$measure);
+	my @subjects = $self->{sweep}->subjects;
+	for my $case (qw(unchanged after-commit))
+	{
+		Bench::Sweep::time_call(
+			"CALL bench_snapshot('$case', true, $SAMPLES, NULL, NULL)",
+			$ROUNDS, @subjects);
+		$self->record($_, $case, $self->timing($_)) for @subjects;
+	}
 	return;
 }
 
 sub commit_lock
 {
 	my ($self) = @_;
-	$self->sweep(
-		writers => [ 0, 100, 1000, 5000 ],
-		sub {
-			$self->record('short', $self->timed('bench_short_commits'));
-			$self->record('oldest', ns => $self->oldest_commits);
-		});
+	my @subjects = $self->{sweep}->subjects;
+	Bench::Sweep::time_call("CALL bench_short_commits($SAMPLES, NULL, NULL)",
+		$ROUNDS, @subjects);
+	$self->record($_, 'short', $self->timing($_)) for @subjects;
+	$self->{sweep}->time_oldest_commits;
+	$self->record($_, 'oldest', $self->timing($_)) for @subjects;
 	return;
-}
-
-# A few backends take xids, every open writer begins anew, and then the few
-# end their xids in order, so that each is the oldest when its turn comes.
-sub oldest_commits
-{
-	my ($self) = @_;
-	my $subject = $self->{subject};
-	my @oldest = map { $subject->server->new_session } 1 .. $OLDEST_WRITERS;
-
-	# Take the page faults of a new backend now.
-	$_->query('CALL bench_short_commits(100, NULL, NULL)') for @oldest;
-	$_->query('BEGIN; SELECT bench_begin_xid()') for @oldest;
-	$subject->{background}->renew($SUBXACTS);
-	$subject->server->flush_wal;
-	return median(map { $_->value('SELECT bench_end_xid(); COMMIT') }
-		  @oldest);
 }
 
 sub cache_lines
 {
 	my ($self) = @_;
-	my $measure = sub {
-		for my $operation (qw(commit end unchanged forgotten after-commit))
-		{
-			my $lines = $self->{session}
-			  ->query("CALL bench_cache_lines('$operation', 8, NULL, NULL)");
-			$self->record($operation, %$lines);
-		}
-	};
-	$self->sweep(writers => [ 0, 64, 256, 1000 ], $measure);
-	$self->sweep(idle => [1000], $measure);
+	for my $operation (qw(commit end unchanged forgotten after-commit))
+	{
+		my $call = "CALL bench_cache_lines('$operation', 8, NULL, NULL)";
+		$self->record($_, $operation, %{ $_->server->session->query($call) })
+		  for $self->{sweep}->subjects;
+	}
 	return;
 }
 

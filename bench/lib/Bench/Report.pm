@@ -10,7 +10,7 @@ use List::Util qw(pairs);
 
 use Bench::Process qw(spew);
 
-our @EXPORT_OK = qw(median beside_csv verdict);
+our @EXPORT_OK = qw(median ratios beside_csv verdict);
 
 my %reports;
 my $last_shown = '';
@@ -19,6 +19,13 @@ sub median
 {
 	my @sorted = sort { $a <=> $b } @_;
 	return ($sorted[ $#sorted / 2 ] + $sorted[ @sorted / 2 ]) / 2;
+}
+
+# The ratios of two lists of figures, round by round.
+sub ratios
+{
+	my ($over, $under) = @_;
+	return map { $over->[$_] / $under->[$_] } 0 .. $#$over;
 }
 
 # The path of a file that belongs with the main CSV file.

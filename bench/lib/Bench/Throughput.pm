@@ -15,7 +15,7 @@ use POSIX      qw(ceil);
 use Bench::Diagnostics;
 use Bench::Limits  qw(servers_that_fit);
 use Bench::Process qw(progress);
-use Bench::Report  qw(median verdict);
+use Bench::Report  qw(median ratios verdict);
 use Bench::Subject;
 use Bench::Variants  qw(variant);
 use Bench::Workloads qw(workload);
@@ -135,9 +135,7 @@ sub run_rounds
 sub report
 {
 	my ($opt, $w, $load, $baseline, $subject) = @_;
-	my @ratios =
-	  map { $subject->{rates}[$_] / $baseline->{rates}[$_] }
-	  0 .. $opt->{pairs} - 1;
+	my @ratios = ratios($subject->{rates}, $baseline->{rates});
 	my %row = (
 		pg => $opt->{pg},
 		workload => $w->{name},
