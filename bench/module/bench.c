@@ -28,8 +28,7 @@
 
 PG_MODULE_MAGIC;
 
-#define MAX_SAMPLES			1000000
-#define OVERHEAD_SAMPLES	1000
+#define MAX_SAMPLES 1000000
 
 PGDLLEXPORT void _PG_init(void);
 
@@ -145,19 +144,4 @@ percentile_99(double *values, int count)
 {
 	qsort(values, count, sizeof(double), compare_doubles);
 	return values[(count - 1) * 99 / 100];
-}
-
-/* What timing nothing at all reads, in nanoseconds. */
-double
-clock_overhead(void)
-{
-	double		values[OVERHEAD_SAMPLES];
-
-	for (int i = 0; i < OVERHEAD_SAMPLES; i++)
-	{
-		int64		start = clock_ns();
-
-		values[i] = (double) (clock_ns() - start);
-	}
-	return interquartile_mean(values, OVERHEAD_SAMPLES);
 }

@@ -37,12 +37,33 @@ clock_ns(void)
 	return now.tv_sec * INT64CONST(1000000000) + now.tv_nsec;
 }
 
+/*
+ * A stopwatch that deducts what reading the clock costs at this very moment.
+ * Pass the result of stopwatch_start() to stopwatch_ns().
+ */
+static inline int64
+stopwatch_start(void)
+{
+	int64		before;
+	int64		now;
+
+	(void) clock_ns();			/* bring its code into the caches */
+	before = clock_ns();
+	now = clock_ns();
+	return now + (now - before);
+}
+
+static inline double
+stopwatch_ns(int64 start)
+{
+	return (double) (clock_ns() - start);
+}
+
 /* bench.c */
 extern double *begin_procedure(FunctionCallInfo fcinfo, int samples);
 extern Datum end_procedure(FunctionCallInfo fcinfo, double first, double second);
 extern double interquartile_mean(double *values, int count);
 extern double percentile_99(double *values, int count);
-extern double clock_overhead(void);
 
 /* snapshot.c */
 extern Situation parse_situation(const char *name);

@@ -61,14 +61,14 @@ end_bare_xid(TransactionId xid)
 }
 
 static double
-timed_commit(TransactionId xid, double overhead)
+timed_commit(TransactionId xid)
 {
 	int64		start;
 
 	log_bare_xid(xid);
-	start = clock_ns();
+	start = stopwatch_start();
 	end_bare_xid(xid);
-	return (double) (clock_ns() - start) - overhead;
+	return stopwatch_ns(start);
 }
 
 /*
@@ -81,13 +81,12 @@ bench_short_commits(PG_FUNCTION_ARGS)
 {
 	int			samples = PG_GETARG_INT32(0);
 	double	   *times = begin_procedure(fcinfo, samples);
-	double		overhead = clock_overhead();
 
 	for (int i = 0; i < samples; i++)
 	{
 		CHECK_FOR_INTERRUPTS();
 		take_snapshot();
-		times[i] = timed_commit(begin_bare_xid(), overhead);
+		times[i] = timed_commit(begin_bare_xid());
 	}
 	return end_procedure(fcinfo, interquartile_mean(times, samples),
 						 percentile_99(times, samples));
@@ -110,5 +109,5 @@ bench_end_xid(PG_FUNCTION_ARGS)
 	if (!TransactionIdIsValid(xid))
 		elog(ERROR, "bench_begin_xid() has not been called");
 	open_xid = InvalidTransactionId;
-	PG_RETURN_FLOAT8(timed_commit(xid, clock_overhead()));
+	PG_RETURN_FLOAT8(timed_commit(xid));
 }

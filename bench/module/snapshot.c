@@ -103,7 +103,6 @@ bench_snapshot(PG_FUNCTION_ARGS)
 	int			batch = situation == SITUATION_AFTER_COMMIT ? 1 : BATCH;
 	double	   *times = begin_procedure(fcinfo, samples);
 	TransactionId committed = commit_subtransaction();
-	double		overhead = clock_overhead();
 
 	take_snapshot();
 	for (int i = 0; i < samples; i++)
@@ -112,7 +111,7 @@ bench_snapshot(PG_FUNCTION_ARGS)
 
 		CHECK_FOR_INTERRUPTS();
 		bring_about(situation);
-		start = clock_ns();
+		start = stopwatch_start();
 		for (int j = 0; j < batch; j++)
 		{
 			if (j > 0)
@@ -121,7 +120,7 @@ bench_snapshot(PG_FUNCTION_ARGS)
 			if (as_statement)
 				use_snapshot(committed);
 		}
-		times[i] = ((double) (clock_ns() - start) - overhead) / batch;
+		times[i] = stopwatch_ns(start) / batch;
 	}
 	return end_procedure(fcinfo, interquartile_mean(times, samples),
 						 percentile_99(times, samples));

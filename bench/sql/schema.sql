@@ -6,11 +6,14 @@ CREATE TABLE items (id int PRIMARY KEY, v int) WITH (fillfactor = 70);
 CREATE TABLE held (v int);
 
 -- Update every row once, each in a subtransaction of its own transaction.
-CREATE PROCEDURE churn() LANGUAGE plpgsql AS $$
+-- Shuffled, in the same way every time, neighbouring rows get distant xids.
+CREATE PROCEDURE churn(shuffled bool) LANGUAGE plpgsql AS $$
 DECLARE
-	last_id int := (SELECT max(id) FROM items);
+	ids int[] := ARRAY(SELECT id FROM items
+		ORDER BY CASE WHEN shuffled THEN hashint4(id) END, id);
+	i int;
 BEGIN
-	FOR i IN 1 .. last_id LOOP
+	FOREACH i IN ARRAY ids LOOP
 		BEGIN
 			UPDATE items SET v = v + 1 WHERE id = i;
 		EXCEPTION WHEN division_by_zero THEN

@@ -70,8 +70,8 @@ sub names
 sub measure
 {
 	my ($opt, $name) = @_;
-	my $self =
-	  bless { %{ $BENCHMARKS{$name} }, name => $name, opt => $opt, rows => [] };
+	my %run = (%{ $BENCHMARKS{$name} }, name => $name, opt => $opt);
+	my $self = bless \%run, __PACKAGE__;
 	$self->run_sweep($_) for sort keys %{ $self->{sweeps} };
 	$self->{plot}->($opt, @{ $self->{rows} }) if $self->{plot};
 	return;

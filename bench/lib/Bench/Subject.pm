@@ -55,7 +55,8 @@ sub prepare_all
 	my $w = $subjects[0]{workload};
 	if ($w->{churn})
 	{
-		Bench::Background::run_on('CALL churn()',
+		my $shuffled = $w->{churn} eq 'shuffled' ? 'true' : 'false';
+		Bench::Background::run_on("CALL churn($shuffled)",
 			map { $_->{primary}->session } @subjects);
 	}
 	for my $subject (@subjects)

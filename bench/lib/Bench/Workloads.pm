@@ -5,11 +5,13 @@
 #   scale      pgbench -N at this scale, in place of a mix
 #   idle       idle connections
 #   writers    open writers, each with "subxacts" subtransactions
-#   churn      update every row once, after the writers have opened
+#   churn      update every row once, after the writers have opened, in
+#              "shuffled" or "id" order
 #   standby    run the load on a standby
 #   versus     compare each server not with stock but with itself, set up with
 #              these changes
 #   targets    least ratio by strategy
+#   extra      run only on request
 package Bench::Workloads;
 
 use strict;
@@ -39,7 +41,7 @@ my %DEFAULTS = (
 
 my @NO_LOSS = (targets => { rebuild => 'no loss', incremental => 'no loss' });
 my @WRITERS = (writers => 1000, subxacts => 4);
-my @RANGES = (churn => 1, mix => [qw(range@19 write@1)]);
+my @RANGES = (churn => 'shuffled', mix => [qw(range@19 write@1)]);
 my @OVERFLOW = (writers => 1, subxacts => 100, @RANGES);
 my @THRESHOLD = (
 	major => 15,
@@ -86,6 +88,13 @@ my @WORKLOADS = (
 		mix => ['range@1'],
 		targets => { incremental => 2.2 }
 	},
+	'overflow-cliff' => {
+		@OVERFLOW,
+		extra => 1,
+		versus => { subxacts => 60 },
+		versus_name => '60 subxacts'
+	},
+	'overflow-in-order' => { @OVERFLOW, extra => 1, churn => 'id' },
 	'big-batch' => {
 		writers => 1,
 		subxacts => 50_000,
@@ -105,9 +114,11 @@ my @WORKLOADS = (
 	});
 my %WORKLOADS = @WORKLOADS;
 
+# The regular workloads, or the extra ones.
 sub workload_names
 {
-	return pairkeys @WORKLOADS;
+	my ($extra) = @_;
+	return grep { !$WORKLOADS{$_}{extra} == !$extra } pairkeys @WORKLOADS;
 }
 
 # The only major version that has this workload, if there is just one.
