@@ -84,7 +84,7 @@ tmp_check.conf: installcheck-ready
 		"autovacuum = off"
 
 # The tests load this module by its path; it is never installed.
-test-module: installcheck-ready
+test-module:
 	@$(MKDIR_P) tmp_module
 	$(MAKE) -C tmp_module -f $(abspath $(root))/t/module/Makefile \
 		VPATH=$(abspath $(root))/t/module PG_CONFIG='$(bindir)/pg_config' all

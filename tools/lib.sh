@@ -229,3 +229,8 @@ make_cache() {
 	{ mkdir -p "$CACHE/downloads" "$CACHE/servers" && [ -w "$CACHE/servers" ]; } 2>/dev/null ||
 		die "cannot write to $CACHE" "Set SNAPCACHE_CACHE to a writable folder."
 }
+
+# The release's full version; "make lint" checks that the rest agree with it.
+project_version() {
+	sed -n 's/^   "version": "\(.*\)",$/\1/p' "$ROOT/META.json"
+}

@@ -55,3 +55,12 @@ need_packages() {
 		die "could not install ${missing[*]}" \
 			"As root, run: apt-get update && apt-get install ${missing[*]}"
 }
+
+# need_build_depends PROFILES: those of the Debian source in this folder.
+need_build_depends() {
+	dpkg-checkbuilddeps -B -P "$1" && return
+	say "installing the missing build dependencies"
+	apt_install build-dep --arch-only -P "$1" ./ ||
+		die "could not install the build dependencies" \
+			"Install the packages listed above as root, and try again."
+}
