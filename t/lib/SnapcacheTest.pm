@@ -13,10 +13,13 @@ use Exporter 'import';
 use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use Test::More;
+use Time::HiRes qw(usleep);
 
 our @EXPORT = qw(
   strategy incremental preload_conf new_node new_standby load_test_module
-  session open_writer in_subxacts commit_something stats served_cleanly);
+  session open_writer in_subxacts commit_something stats served_cleanly
+  uncached counter_session counter send_query wait_until wait_for_file
+  wait_until_waiting);
 
 sub strategy { return $ENV{SNAPCACHE_STRATEGY} // 'incremental'; }
 
@@ -84,6 +87,8 @@ sub load_test_module
 		map { "CREATE FUNCTION $_ AS '$module' LANGUAGE C;" }
 		  'test_snapshot_shape() RETURNS text STABLE PARALLEL SAFE',
 		'test_damage(text, text, bigint) RETURNS void',
+		'test_oldest_xid(bigint) RETURNS xid',
+		'test_count_waiting(text) RETURNS int',
 		'test_hold_procarray(text) RETURNS void',
 		'test_attach_pause(text, text) RETURNS void');
 	return;
@@ -141,6 +146,71 @@ sub stats
 	);
 
 	return { map { split /\|/, $_, 2 } split /\n/, $rows };
+}
+
+# The result of a query that takes its snapshots as a stock server does.
+sub uncached
+{
+	my ($node, $sql) = @_;
+
+	return $node->safe_psql('postgres', "SET snapcache.enabled = off; $sql");
+}
+
+# A session that reads counters without changing them or rebuilding the entry.
+sub counter_session
+{
+	my ($node) = @_;
+
+	return session($node, 'SET snapcache.enabled = off');
+}
+
+sub counter
+{
+	my ($session, $expression) = @_;
+
+	return $session->query_safe("SELECT $expression FROM snapcache_stats");
+}
+
+# Start SQL that may block.  The session's next query returns its output too.
+sub send_query
+{
+	my ($session, $sql) = @_;
+
+	$session->query_until(qr/sent\n/, "\\echo sent\n$sql;\n");
+	return;
+}
+
+# Poll a condition, and return whether it came true in time.
+sub wait_until
+{
+	my ($condition) = @_;
+
+	for (1 .. 100 * $PostgreSQL::Test::Utils::timeout_default)
+	{
+		return 1 if $condition->();
+		usleep(10_000);
+	}
+	return 0;
+}
+
+sub wait_for_file
+{
+	my ($path) = @_;
+
+	wait_until(sub { -e $path }) or die "timed out waiting for $path";
+	return;
+}
+
+# Wait until so many backends show the wait event.  If snapshots may block, the
+# session must have called this before in the same REPEATABLE READ transaction.
+sub wait_until_waiting
+{
+	my ($session, $event, $count) = @_;
+
+	return wait_until(
+		sub {
+			$session->query_safe("SELECT test_count_waiting('$event')") == $count;
+		});
 }
 
 # One test: the cache has served snapshots, and none was found wrong.

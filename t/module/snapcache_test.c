@@ -17,6 +17,7 @@
 #include "storage/shmem.h"
 #include "utils/builtins.h"
 #include "utils/snapmgr.h"
+#include "utils/wait_event.h"
 
 #include "entry.h"
 
@@ -26,6 +27,8 @@ PGDLLEXPORT void _PG_init(void);
 
 PG_FUNCTION_INFO_V1(test_snapshot_shape);
 PG_FUNCTION_INFO_V1(test_damage);
+PG_FUNCTION_INFO_V1(test_oldest_xid);
+PG_FUNCTION_INFO_V1(test_count_waiting);
 PG_FUNCTION_INFO_V1(test_hold_procarray);
 PG_FUNCTION_INFO_V1(test_attach_pause);
 
@@ -93,6 +96,34 @@ test_damage(PG_FUNCTION_ARGS)
 		elog(ERROR, "unknown kind of damage: %s", kind);
 
 	PG_RETURN_VOID();
+}
+
+/* The oldestXid that readers of the entry get, given the entry's size */
+Datum
+test_oldest_xid(PG_FUNCTION_ARGS)
+{
+	bool		found;
+	EntryShmem *shmem = ShmemInitStruct("snapcache entry", (Size) PG_GETARG_INT64(0), &found);
+
+	PG_RETURN_TRANSACTIONID(shmem->entry.horizon.oldest_xid);
+}
+
+/* Count a wait event's waiters.  pg_stat_activity would need ProcArrayLock. */
+Datum
+test_count_waiting(PG_FUNCTION_ARGS)
+{
+	const char *wanted = text_to_cstring(PG_GETARG_TEXT_PP(0));
+	int			count = 0;
+
+	for (int i = 0; i < MaxBackends; i++)
+	{
+		const char *event = pgstat_get_wait_event(ProcGlobal->allProcs[i].wait_event_info);
+
+		if (event != NULL && pg_strcasecmp(event, wanted) == 0)
+			count++;
+	}
+
+	PG_RETURN_INT32(count);
 }
 
 /* If the file exists, rename it to *.paused and wait for that to go away. */

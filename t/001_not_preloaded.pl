@@ -1,0 +1,21 @@
+
+# Without shared_preload_libraries the extension can be created, and each of
+# its functions says what is missing.
+
+use strict;
+use warnings FATAL => 'all';
+
+use SnapcacheTest;
+use Test::More;
+
+my $node = new_node('node', conf => "shared_preload_libraries = ''");
+
+for my $call (
+	'snapcache_stats()', 'snapcache_stats',
+	'snapcache_reset()', 'snapcache_snapshot()')
+{
+	my (undef, undef, $error) = $node->psql('postgres', "SELECT * FROM $call");
+	like($error, qr/ERROR:.*shared_preload_libraries.*HINT:/s, $call);
+}
+
+done_testing();

@@ -1,0 +1,70 @@
+
+# A hit does the bookkeeping that lets pruning work.
+
+use strict;
+use warnings FATAL => 'all';
+
+use SnapcacheTest;
+use Test::More;
+
+my $node = new_node('node', conf => 'synchronous_commit = off');
+load_test_module($node);
+
+my $other = session($node);
+
+# Update one row many times, and return the table's size in pages.  Another
+# backend takes the first snapshot after each commit, so ours are all hits.
+sub pages_after_updates
+{
+	my ($enabled, $kind) = @_;
+	my $updater = session(
+		$node, "SET snapcache.enabled = $enabled;
+		CREATE $kind TABLE hot (id int PRIMARY KEY, filler char(300))
+			WITH (fillfactor = 70);
+		INSERT INTO hot VALUES (1, '')");
+
+	for (1 .. 100)
+	{
+		$other->query_safe('SELECT');
+		$updater->query_safe(q{UPDATE hot SET filler = '' WHERE id = 1});
+	}
+	my $pages = $updater->query_safe(
+		q{SELECT pg_relation_size('hot') / current_setting('block_size')::int;
+		  DROP TABLE hot});
+	$updater->quit;
+	return $pages;
+}
+
+for my $kind ('', 'TEMPORARY')
+{
+	is(pages_after_updates('off', $kind), 1, "$kind table, cache off");
+	is(pages_after_updates('on', $kind), 1, "$kind table, cache on");
+}
+
+# The bound for temporary tables must stop at the reader's own xid.
+$other->query_safe(
+	q{CREATE TEMPORARY TABLE mine (filler char(500)) WITH (fillfactor = 100);
+	  INSERT INTO mine SELECT '' FROM generate_series(1, 15);
+	  BEGIN; UPDATE mine SET filler = 'new'});
+commit_something($node);
+$node->safe_psql('postgres', 'SELECT');
+is( $other->query_safe(
+		q{SELECT count(*) FROM mine; ROLLBACK;
+		  SELECT count(*) FROM mine WHERE filler = ''}),
+	"15\n15",
+	'rows that we deleted survive our rollback');
+$other->quit;
+
+# An oldestXid that stood still would end up in the future.
+my $oldest = q{SELECT test_oldest_xid(size) FROM pg_shmem_allocations
+	WHERE name = 'snapcache entry'};
+my $before = $node->safe_psql('postgres', $oldest);
+$node->safe_psql('postgres', 'ALTER DATABASE template0 ALLOW_CONNECTIONS true');
+$node->safe_psql($_, 'VACUUM FREEZE') for qw(template0 template1 postgres);
+commit_something($node);
+cmp_ok($node->safe_psql('postgres', $oldest),
+	'>', $before, 'oldestXid follows freezing');
+
+served_cleanly($node);
+
+done_testing();
