@@ -248,7 +248,10 @@ sc_entry_suspend(void)
 	*sc_suspended = true;
 	pg_atomic_write_u64(&sc_entry->version, ENTRY_INVALID);
 
-	/* Keep core from reusing the copies that backends have already. */
+	/*
+	 * Keep core from reusing the copies that backends have already.  Nothing
+	 * has changed, so there is no event to go with this count.
+	 */
 	TransamVariables->xactCompletionCount++;
 	LWLockRelease(ProcArrayLock);
 }

@@ -217,7 +217,6 @@ sc_serve_snapshot(Snapshot snapshot)
 
 	if (source != SOURCE_SCAN && sc_verify_is_due() && !sc_verify(snapshot))
 	{
-		snapshot->snapXactCompletionCount = 0;
 		if (set_xmin)
 			MyProc->xmin = TransactionXmin = InvalidTransactionId;
 		return false;

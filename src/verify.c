@@ -137,17 +137,19 @@ static bool
 map_agrees(TransactionId xid)
 {
 	TransactionId before = sc_map_lookup(xid);
-	TransactionId parent = SubTransGetParent(xid);
-	TransactionId after = sc_map_lookup(xid);
-	TransactionId expected = xid;
+	TransactionId parent;
+	TransactionId expected;
 
-	/* Not in the map, or being assigned its parent right now */
-	if (!TransactionIdIsValid(before) || before != after)
+	if (!TransactionIdIsValid(before))
 		return true;
 
-	if (TransactionIdIsValid(parent))
-		expected = sc_map_lookup(parent);
-	return !TransactionIdIsValid(expected) || expected == after;
+	/* It may be getting its parent right now. */
+	parent = SubTransGetParent(xid);
+	if (sc_map_lookup(xid) != before)
+		return true;
+
+	expected = TransactionIdIsValid(parent) ? sc_map_lookup(parent) : xid;
+	return !TransactionIdIsValid(expected) || expected == before;
 }
 
 /* If xid is a live child of something that is listed, is it listed too? */
@@ -282,6 +284,7 @@ scan_at_same_count(Snapshot served)
 bool
 sc_verify(Snapshot served)
 {
+	uint64		count = served->snapXactCompletionCount;
 	const char *difference;
 
 	if (!countdown_drawn)
@@ -299,9 +302,14 @@ sc_verify(Snapshot served)
 	sc_verify_countdown = draw_countdown();
 	sc_count(COUNT_VERIFIED);
 
+	/* Nobody may reuse the snapshot if it is wrong, or if we raise an error. */
+	served->snapXactCompletionCount = 0;
 	difference = find_difference(served, &scanned);
 	if (difference == NULL)
+	{
+		served->snapXactCompletionCount = count;
 		return true;
+	}
 
 	sc_count(COUNT_MISMATCHES);
 	sc_entry_suspend();
