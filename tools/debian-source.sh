@@ -76,7 +76,7 @@ debian_versions() {
 debian_download() {
 	mkdir -p "$1/$3"
 	step "downloading Debian's $2 $3" "$1/download.log" env -C "$1/$3" \
-		apt-get -c "$1/apt.conf" source --download-only --only-source "$2=$3" && return
+		apt-get -qq -c "$1/apt.conf" source --download-only --only-source "$2=$3" && return
 	say "  $2 $3 is listed but could not be downloaded"
 	return 1
 }
