@@ -1,7 +1,4 @@
 # An old snapshot gets all of its rows or an error, never something between.
-#
-# The stock server must be built without assertions: this history trips one in
-# its SetOldSnapshotThresholdTimestamp().
 
 use strict;
 use warnings FATAL => 'all';
@@ -44,7 +41,7 @@ sub new_readers
 # both ways.  Returns what each read and each VACUUM came to.
 sub random_history
 {
-	my ($server) = @_;
+	my ($server, $long_jump) = @_;
 	my @readers = new_readers($server);
 	my $seconds = 1.25;
 	my (@outcomes, @stored);
@@ -60,7 +57,7 @@ sub random_history
 			my $jump = rand;
 
 			$seconds +=
-				$jump < 0.03 ? 900
+				$jump < 0.03 ? $long_jump
 			  : $jump < 0.1 && $seconds > 120 ? -100
 			  : int(rand 60);
 			$server->set_clock(0, $seconds);
@@ -128,14 +125,21 @@ sub complete_or_refused
 	return is_deeply([ sort keys %seen ], [ 'complete', 'too old' ], $name);
 }
 
-my $reference;
+my ($reference, $long_jump);
 foreach my $kind (server_kinds())
 {
 	my $server = OldSnapshotTest->start($kind, 2);
 
 	$server->sql("CREATE EXTENSION pageinspect; $create");
 
-	my $history = random_history($server);
+	# A jump that restarts the map under an old snapshot trips an assertion in
+	# stock's SetOldSnapshotThresholdTimestamp().
+	$long_jump //=
+	  $kind eq 'stock' && $server->sql('SHOW debug_assertions') eq 'on'
+	  ? 240
+	  : 900;
+
+	my $history = random_history($server, $long_jump);
 
 	complete_or_refused($history->{outcomes}, "$kind: random history");
 	is_deeply($history, $reference->{history},

@@ -7,8 +7,6 @@
  */
 #include "postgres.h"
 
-#if PG_VERSION_NUM < 170000
-
 #include "executor/spi.h"
 #include "storage/spin.h"
 #include "utils/builtins.h"
@@ -98,5 +96,3 @@ run_with_late_stamp(PG_FUNCTION_ARGS)
 
 	PG_RETURN_INT64(rows);
 }
-
-#endif							/* PG_VERSION_NUM < 170000 */
