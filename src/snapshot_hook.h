@@ -54,9 +54,9 @@ typedef struct SnapshotHorizon
 } SnapshotHorizon;
 
 /*
- * Any of these may be NULL.  All but get_snapshot and subtrans_topmost run
- * under a heavily used lock, some of them after commit, so they must not
- * allocate memory, raise an error or acquire an LWLock.
+ * Any of these may be NULL.  Those that report a change run under a heavily
+ * used lock, some of them after commit, so they must not allocate memory,
+ * raise an error or acquire an LWLock.
  */
 typedef struct SnapshotHooks
 {
@@ -81,6 +81,9 @@ typedef struct SnapshotHooks
 
 	/* Answers SubTransGetTopmostTransaction(), or returns an invalid xid. */
 	TransactionId (*subtrans_topmost) (TransactionId xid);
+
+	/* Returns true only if xid surely has no ancestor at or before bound. */
+	bool		(*subtrans_rules_out) (TransactionId xid, TransactionId bound);
 } SnapshotHooks;
 
 typedef struct SnapshotHookAPI
@@ -117,10 +120,12 @@ typedef struct SnapshotHookAPI
  * An MVCC snapshot whose xip and subxip are both in ascending order can be
  * marked so, and XidInMVCCSnapshot() then bisects them.  The mark is kept in
  * speculativeToken, which MVCC snapshots don't otherwise use.  It depends on
- * the counts, so that it lapses if code unaware of it appends to a copy.
+ * the other fields, so that it lapses if code unaware of it alters a copy or
+ * builds a snapshot in recycled memory.  It is never zero.
  */
 #define SnapshotSortedMark(snapshot) \
-	(0x50A7ED00 + (snapshot)->xcnt + (uint32) (snapshot)->subxcnt)
+	(2 * ((snapshot)->xmin + (snapshot)->xmax + (snapshot)->xcnt + \
+		  (uint32) (snapshot)->subxcnt) + 0x50A7ED01)
 #define SnapshotIsSorted(snapshot) \
 	((snapshot)->speculativeToken == SnapshotSortedMark(snapshot))
 #define SnapshotSetSorted(snapshot, sorted) \

@@ -11,21 +11,35 @@
  * checks the tag before and after its read.  A page is zeroed whenever xids
  * reach it, so nothing survives from before a wraparound.
  *
+ * A second, much longer ring has a summary of each page: the oldest parent on
+ * it.  Most pages hold only the children of short transactions, and then the
+ * summary shows that an xid belongs to none of the long ones in a snapshot.
+ * That saves a cache miss, and it goes on working after the page is gone.
+ *
  *-------------------------------------------------------------------------
  */
 #include "postgres.h"
 
+#include "port/pg_bitutils.h"
 #include "storage/shmem.h"
 #include "storage/spin.h"
 
 #include "entry.h"
 #include "stats.h"
 #include "subtrans_map.h"
+#include "xid_array.h"
 
 /* As SUBTRANS_XACTS_PER_PAGE, which is private to subtrans.c */
 #define XIDS_PER_PAGE	((uint32) (BLCKSZ / sizeof(TransactionId)))
 
 #define NO_PAGE			PG_UINT32_MAX
+
+#define SUMMARIES_PER_PAGE 32
+
+/* A summary is a page number and an xid, which is invalid if there is none. */
+#define MakeSummary(pageno, oldest) (((uint64) (pageno) << 32) | (oldest))
+#define SummaryPage(summary)	((uint32) ((summary) >> 32))
+#define SummaryOldest(summary)	((TransactionId) (summary))
 
 typedef struct MapShmem
 {
@@ -35,32 +49,44 @@ typedef struct MapShmem
 		slock_t		mutex;
 		char		mutex_pad[PG_CACHE_LINE_SIZE];
 	};
-	pg_atomic_uint32 tags[FLEXIBLE_ARRAY_MEMBER];
-	/* the pages follow */
+	pg_atomic_uint64 summaries[FLEXIBLE_ARRAY_MEMBER];
+	/* the tags follow, and then the pages */
 } MapShmem;
 
 uint32		sc_map_span = 0;
 
 static MapShmem *map = NULL;
+static pg_atomic_uint32 *tags = NULL;
 static volatile TransactionId *parents = NULL;
 static uint32 npages = 0;
+static uint32 summary_mask = 0;
 
-/* The number of pages that fit in the setting, with their tags */
+/* The number of pages that fit in the setting, with their tags and summaries */
 static uint32
 map_page_count(void)
 {
 	Size		size = (Size) snapcache_subtrans_map_size * 1024;
-	Size		overhead = offsetof(MapShmem, tags) + PG_CACHE_LINE_SIZE;
+	Size		overhead = offsetof(MapShmem, summaries) + PG_CACHE_LINE_SIZE;
 
 	if (size < overhead)
 		return 0;
-	return (size - overhead) / (BLCKSZ + sizeof(pg_atomic_uint32));
+	return (size - overhead) / (BLCKSZ + sizeof(pg_atomic_uint32) +
+								2 * SUMMARIES_PER_PAGE * sizeof(pg_atomic_uint64));
+}
+
+/* A power of two, and no more than there are page numbers */
+static uint32
+map_summary_count(void)
+{
+	return Min(pg_nextpower2_32(Max(map_page_count() * SUMMARIES_PER_PAGE, 1)),
+			   MaxTransactionId / XIDS_PER_PAGE + 1);
 }
 
 static Size
 map_pages_offset(void)
 {
-	return CACHELINEALIGN(offsetof(MapShmem, tags) +
+	return CACHELINEALIGN(offsetof(MapShmem, summaries) +
+						  map_summary_count() * sizeof(pg_atomic_uint64) +
 						  map_page_count() * sizeof(pg_atomic_uint32));
 }
 
@@ -83,14 +109,18 @@ sc_map_shmem_init(void)
 
 	map = ShmemInitStruct("snapcache subtrans map", map_shmem_size(), &found);
 	parents = (TransactionId *) ((char *) map + map_pages_offset());
+	tags = (pg_atomic_uint32 *) (map->summaries + map_summary_count());
 	npages = map_page_count();
+	summary_mask = map_summary_count() - 1;
 	sc_map_span = npages * XIDS_PER_PAGE;
 
 	if (!found)
 	{
 		SpinLockInit(&map->mutex);
 		for (uint32 i = 0; i < npages; i++)
-			pg_atomic_init_u32(&map->tags[i], NO_PAGE);
+			pg_atomic_init_u32(&tags[i], NO_PAGE);
+		for (uint32 i = 0; i <= summary_mask; i++)
+			pg_atomic_init_u64(&map->summaries[i], MakeSummary(NO_PAGE, 0));
 	}
 }
 
@@ -110,7 +140,9 @@ sc_map_zero_page(int64 pageno)
 	place = (uint32) pageno % npages;
 
 	SpinLockAcquire(&map->mutex);
-	pg_atomic_write_u32(&map->tags[place], NO_PAGE);
+	pg_atomic_write_u32(&tags[place], NO_PAGE);
+	pg_atomic_write_u64(&map->summaries[pageno & summary_mask],
+						MakeSummary(pageno, InvalidTransactionId));
 	SpinLockRelease(&map->mutex);
 
 	/* These pair with the second and the first read barrier in lookup(). */
@@ -119,7 +151,7 @@ sc_map_zero_page(int64 pageno)
 		   0, BLCKSZ);
 	pg_write_barrier();
 
-	pg_atomic_write_u32(&map->tags[place], (uint32) pageno);
+	pg_atomic_write_u32(&tags[place], (uint32) pageno);
 }
 
 /*
@@ -129,6 +161,8 @@ void
 sc_map_set_parent(TransactionId xid, TransactionId parent)
 {
 	uint32		pageno = xid / XIDS_PER_PAGE;
+	pg_atomic_uint64 *slot = &map->summaries[pageno & summary_mask];
+	uint64		summary;
 	uint32		place;
 
 	if (npages == 0)
@@ -140,7 +174,12 @@ sc_map_set_parent(TransactionId xid, TransactionId parent)
 		parent = MyProc->xid;
 
 	SpinLockAcquire(&map->mutex);
-	if (pg_atomic_read_u32(&map->tags[place]) == pageno)
+	summary = pg_atomic_read_u64(slot);
+	if (SummaryPage(summary) == pageno &&
+		(!TransactionIdIsValid(SummaryOldest(summary)) ||
+		 xid_before(parent, SummaryOldest(summary))))
+		pg_atomic_write_u64(slot, MakeSummary(pageno, parent));
+	if (pg_atomic_read_u32(&tags[place]) == pageno)
 		parents[place * XIDS_PER_PAGE + xid % XIDS_PER_PAGE] = parent;
 	SpinLockRelease(&map->mutex);
 }
@@ -156,7 +195,7 @@ lookup(TransactionId xid)
 		return InvalidTransactionId;
 	place = pageno % npages;
 
-	if (pg_atomic_read_u32(&map->tags[place]) != pageno)
+	if (pg_atomic_read_u32(&tags[place]) != pageno)
 		return InvalidTransactionId;
 
 	SC_INJECTION_POINT("snapcache-map-lookup");
@@ -166,7 +205,7 @@ lookup(TransactionId xid)
 	top = parents[place * XIDS_PER_PAGE + xid % XIDS_PER_PAGE];
 	pg_read_barrier();
 
-	if (pg_atomic_read_u32(&map->tags[place]) != pageno)
+	if (pg_atomic_read_u32(&tags[place]) != pageno)
 		return InvalidTransactionId;
 
 	return TransactionIdIsValid(top) ? top : xid;
@@ -197,4 +236,26 @@ sc_map_topmost(TransactionId xid)
 	sc_count(TransactionIdIsValid(top) ?
 			 COUNT_SUBTRANS_MAP_HITS : COUNT_FALLBACKS_SUBTRANS);
 	return top;
+}
+
+/*
+ * SnapshotHooks.subtrans_rules_out
+ *
+ * This needs no barrier.  A parent is recorded before its child can be found
+ * in a row, and on a standby before the child is left out of a snapshot.
+ */
+bool
+sc_map_rules_out(TransactionId xid, TransactionId bound)
+{
+	uint32		pageno = xid / XIDS_PER_PAGE;
+	uint64		summary = pg_atomic_read_u64(&map->summaries[pageno & summary_mask]);
+	TransactionId oldest = SummaryOldest(summary);
+
+	if (SummaryPage(summary) != pageno ||
+		(TransactionIdIsValid(oldest) && !xid_before(bound, oldest)) ||
+		!snapcache_enabled || *sc_suspended)
+		return false;
+
+	sc_count(COUNT_SUBTRANS_MAP_HITS);
+	return true;
 }

@@ -17,6 +17,7 @@ extern void sc_map_zero_page(int64 pageno);
 extern void sc_map_set_parent(TransactionId xid, TransactionId parent);
 extern TransactionId sc_map_lookup(TransactionId xid);
 extern TransactionId sc_map_topmost(TransactionId xid);
+extern bool sc_map_rules_out(TransactionId xid, TransactionId bound);
 
 /* Does the map hold this range, and will it for a good while yet? */
 static inline bool

@@ -148,6 +148,9 @@ map_agrees(TransactionId xid)
 	if (sc_map_lookup(xid) != before)
 		return true;
 
+	if (before != xid && sc_map_rules_out(xid, before))
+		return false;
+
 	expected = TransactionIdIsValid(parent) ? sc_map_lookup(parent) : xid;
 	return !TransactionIdIsValid(expected) || expected == before;
 }

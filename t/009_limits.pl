@@ -56,6 +56,14 @@ is(look(), '0|1 xids, 0 subxids, overflowed, sorted', 'too old for the map');
 cmp_ok(counter($watch, 'fallbacks_subtrans'), '>=', 257, 'is counted');
 is($node->safe_psql('postgres', 'SELECT count(*) FROM u'),
 	12_000, 'the map has not confused the old xids with the new');
+
+# The summaries outlast the pages, and clear the children of other transactions.
+$watch->query_safe('TRUNCATE u');
+$node->safe_psql('postgres', in_subxacts(12_000, 'INSERT INTO u VALUES (i)'));
+$watch->query_safe('SELECT snapcache_reset()');
+is($node->safe_psql('postgres', 'SELECT count(*) FROM u'),
+	12_000, 'rows from more xids than the map has pages for');
+is(counter($watch, 'fallbacks_subtrans'), 0, 'need no pg_subtrans');
 finish(258, @writers);
 
 # Subxids pile up in the queue because nothing commits.

@@ -46,7 +46,7 @@ like(
 	$reader->query_safe('SELECT test_snapshot_shape()'),
 	qr/^0 xids, 49 subxids, overflowed, sorted, recovery$/,
 	'which the snapshot admits');
-is( counter($reader, 'misses, fallbacks_subtrans, subtrans_map_hits >= 560'),
+is( counter($reader, 'misses, fallbacks_subtrans, subtrans_map_hits >= 512'),
 	'0|0|t',
 	'with no scan and no use of pg_subtrans') if incremental();
 $writers[0]->query_safe('COMMIT');
