@@ -50,24 +50,34 @@ sc_running_shmem_init(void)
 	unlisted = owners + snapcache_max_subxids();
 }
 
+/* Index of top's first subxid from the given index on, or count */
+static inline int
+next_owned(TransactionId top, int at, int count)
+{
+	while (at < count && owners[at] != top)
+		at++;
+	return at;
+}
+
 /* Remove top's subxids from "from" onwards. */
 static inline void
 remove_subxids(TransactionId top, TransactionId from)
 {
 	TransactionId *subxip = sc_entry_subxip;
 	int			count = sc_entry->subxcnt;
-	int			kept = xids_lower_bound(subxip, count, from);
+	int			gone = next_owned(top, xids_lower_bound(subxip, count, from), count);
+	int			kept = gone;
 
-	/* Write no cache line that need not change. */
-	while (kept < count && owners[kept] != top)
-		kept++;
-
-	for (int i = kept + 1; i < count; i++)
+	while (gone < count)
 	{
-		if (owners[i] != top)
+		int			start = gone + 1;
+
+		gone = next_owned(top, start, count);
+		if (gone > start)
 		{
-			subxip[kept] = subxip[i];
-			owners[kept++] = owners[i];
+			memmove(&subxip[kept], &subxip[start], (gone - start) * sizeof(TransactionId));
+			memmove(&owners[kept], &owners[start], (gone - start) * sizeof(TransactionId));
+			kept += gone - start;
 		}
 	}
 	sc_entry->subxcnt = kept;
