@@ -54,6 +54,7 @@ export SNAPCACHE_TEST_MODULE = $(CURDIR)/tmp_module/snapcache_test$(DLSUFFIX)
 # A TAP file that cannot apply to this server is left out by name, so that
 # one which skips itself is always a sign of trouble.
 not_applicable = \
+	$(if $(SNAPCACHE_STOCK_BINDIR),,t/*_stock.pl) \
 	$(if $(filter 15,$(MAJORVERSION)),,t/03*.pl) \
 	$(if $(filter 18-yes,$(MAJORVERSION)-$(enable_injection_points)),,t/*_races.pl)
 PROVE_TESTS = $(filter-out $(call sources,$(not_applicable) $(PROVE_EXCLUDE)),$(call sources,t/*.pl))

@@ -60,3 +60,26 @@ LANGUAGE C STRICT VOLATILE PARALLEL SAFE;
 
 COMMENT ON FUNCTION snapcache_snapshot() IS
     'summary of the snapshot that is in shared memory now';
+
+CREATE FUNCTION snapcache_advice(
+    OUT worthwhile boolean,
+    OUT estimated_saving float8,
+    OUT main_cause text,
+    OUT reason text,
+    OUT statements bigint,
+    OUT samples bigint,
+    OUT scans_per_statement float8,
+    OUT scan_microseconds float8,
+    OUT snapshot_xids float8,
+    OUT overflowed_share float8,
+    OUT subtrans_lookups_per_statement float8,
+    OUT saving_scans float8,
+    OUT saving_searches float8,
+    OUT saving_subtrans float8
+)
+RETURNS record
+AS 'MODULE_PATHNAME'
+LANGUAGE C STRICT VOLATILE PARALLEL SAFE;
+
+COMMENT ON FUNCTION snapcache_advice() IS
+    'estimate of what the snapshot cache would save, or is saving, under the load since the last reset';

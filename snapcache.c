@@ -17,6 +17,7 @@
 
 #include "entry.h"
 #include "events.h"
+#include "observe.h"
 #include "running.h"
 #include "serve.h"
 #include "snapcache.h"
@@ -118,6 +119,7 @@ attach_to_server(void)
 		hooks.subtrans_page_zeroed = sc_map_zero_page;
 		hooks.subtrans_parent_set = sc_map_set_parent;
 		hooks.subtrans_topmost = sc_map_topmost;
+		hooks.subtrans_rules_out = sc_map_rules_out;
 	}
 
 	if (api == NULL)
@@ -162,6 +164,7 @@ request_shmem(void)
 		prev_shmem_request_hook();
 
 	sc_stats_shmem_request();
+	sc_observe_shmem_request();
 	if (snapcache_core != NULL)
 		sc_entry_shmem_request();
 	if (is_incremental())
@@ -180,6 +183,7 @@ startup_shmem(void)
 
 	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
 	sc_stats_shmem_init();
+	sc_observe_shmem_init();
 	if (snapcache_core != NULL)
 		sc_entry_shmem_init();
 	if (is_incremental())
@@ -203,6 +207,7 @@ _PG_init(void)
 	attach_to_server();
 	if (is_incremental())
 		sc_queue_register_callbacks();
+	sc_observe_install_hooks();
 
 	prev_shmem_request_hook = shmem_request_hook;
 	shmem_request_hook = request_shmem;

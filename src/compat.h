@@ -17,6 +17,13 @@
 #define MyProcNumber (MyProc->pgprocno)
 #endif
 
+/* Before 17 there is no setting to raise, so no number is too small. */
+#if PG_VERSION_NUM >= 170000
+#define sc_subtrans_buffers() subtransaction_buffers
+#else
+#define sc_subtrans_buffers() PG_INT32_MAX
+#endif
+
 /* Places where a test can hold a process still */
 #if PG_VERSION_NUM >= 180000
 #include "utils/injection_point.h"

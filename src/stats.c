@@ -19,6 +19,7 @@
 #include "utils/timestamp.h"
 
 #include "entry.h"
+#include "observe.h"
 #include "stats.h"
 
 #define STATS_TRANCHE "SnapcacheStats"
@@ -176,6 +177,8 @@ snapcache_reset(PG_FUNCTION_ARGS)
 	sum_slots(baseline->counts);
 	baseline->reset_time = now;
 	LWLockRelease(stats_lock);
+
+	sc_observe_reset();
 
 	PG_RETURN_TIMESTAMPTZ(now);
 }

@@ -1,0 +1,85 @@
+/*-------------------------------------------------------------------------
+ *
+ * observe.h
+ *	  Sampling of the load, for snapcache_advice().
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef SNAPCACHE_OBSERVE_H
+#define SNAPCACHE_OBSERVE_H
+
+#include "executor/execdesc.h"
+#include "port/atomics.h"
+
+/* What one process has done since it last reported.  Times are in seconds. */
+typedef struct ObservedWork
+{
+	double		statements;
+	double		scans;			/* made on a stock server, else avoided */
+	double		cpu_time;
+} ObservedWork;
+
+/* What is measured of a sampled statement */
+typedef enum Measure
+{
+	MEASURE_SCAN_TIME,			/* one scan of the ProcArray */
+	MEASURE_COPY_TIME,			/* the copy that takes its place */
+	MEASURE_XIDS,				/* xids and subxids in the snapshot */
+	MEASURE_OVERFLOWED,			/* 0 or 1 */
+	MEASURE_XID_SPAN,			/* xmax - xmin */
+	MEASURE_SEARCH_TIME,		/* avoidable searching of the snapshot */
+	MEASURE_LOOKUPS,			/* xids looked up in pg_subtrans */
+	MEASURE_LOOKUP_TIME,		/* that, were all its pages in memory */
+	MEASURE_READ_TIME,			/* reading those that are not */
+} Measure;
+
+#define NUM_MEASURES (MEASURE_READ_TIME + 1)
+
+typedef struct ObservedTotals
+{
+	ObservedWork work;
+	int64		samples;
+	double		weight;			/* statements that the samples stand for */
+	double		sums[NUM_MEASURES]; /* each sample times its weight */
+} ObservedTotals;
+
+/* Read without a lock for every statement, and seldom written */
+typedef struct ObserveControl
+{
+	pg_atomic_uint32 generation;	/* advanced by a reset; never zero */
+	pg_atomic_uint32 interval;	/* sample one statement in so many */
+} ObserveControl;
+
+/* observe.c */
+extern void sc_observe_install_hooks(void);
+
+/* observe_probe.c */
+extern void sc_probe_statement(QueryDesc *query, double sample[NUM_MEASURES]);
+
+/* observe_rows.c */
+#define MAX_ROW_XIDS 64
+
+typedef struct RowXids
+{
+	double		checks;			/* times the statement searched its snapshot */
+	int			count;
+	TransactionId xids[MAX_ROW_XIDS];	/* some of what it searched for */
+} RowXids;
+
+extern void sc_sample_rows(PlanState *plan, Snapshot snapshot, RowXids *result);
+
+/* observe_totals.c */
+extern ObserveControl *sc_observe_control;
+
+extern void sc_observe_shmem_request(void);
+extern void sc_observe_shmem_init(void);
+extern void sc_observe_add_work(uint32 generation, const ObservedWork *work);
+extern void sc_observe_add_sample(uint32 generation, double weight,
+								  const double sample[NUM_MEASURES]);
+extern void sc_observe_read(ObservedTotals *result);
+extern void sc_observe_reset(void);
+
+/* The CPU time of this process, in seconds */
+extern double sc_cpu_time(void);
+
+#endif							/* SNAPCACHE_OBSERVE_H */

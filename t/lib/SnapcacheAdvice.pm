@@ -1,0 +1,84 @@
+
+# Loads that give snapcache_advice() something to say.
+
+package SnapcacheAdvice;
+
+use strict;
+use warnings FATAL => 'all';
+
+use Exporter 'import';
+
+our @EXPORT = qw(advice advice_after create_items churn reads);
+
+# The row of snapcache_advice(), as a hash.  A null is an empty string.
+sub advice
+{
+	my ($node) = @_;
+	my $rows = $node->safe_psql('postgres',
+		'SELECT key, value FROM snapcache_advice() a, json_each_text(to_json(a))'
+	);
+
+	return { map { split /\|/, $_, 2 } split /\n/, $rows };
+}
+
+# The advice on nothing but this SQL.  A backend reports last as it exits.
+sub advice_after
+{
+	my ($node, $sql) = @_;
+
+	$node->safe_psql('postgres', 'SELECT snapcache_reset()');
+	my $pid = $node->safe_psql('postgres', "SELECT pg_backend_pid(); $sql");
+	$node->poll_query_until('postgres',
+		"SELECT NOT EXISTS (SELECT FROM pg_stat_activity WHERE pid = $pid)")
+	  or die "backend $pid did not exit";
+	return advice($node);
+}
+
+# The table "items", with ids from 1 to 1000, and "t" for open writers.
+sub create_items
+{
+	my ($node) = @_;
+
+	$node->safe_psql(
+		'postgres', q{
+		CREATE TABLE t (n int);
+		CREATE TABLE items (id int PRIMARY KEY, v int);
+		INSERT INTO items SELECT g, 0 FROM generate_series(1, 1000) g;
+		ANALYZE items});
+	return;
+}
+
+# Update each item in a transaction of its own, after using up so many xids.
+sub churn
+{
+	my ($node, $gap) = @_;
+
+	$node->safe_psql(
+		'postgres', qq{
+		SET synchronous_commit = off;
+		DO \$\$ BEGIN FOR i IN 1..1000 LOOP
+			FOR j IN 1..$gap LOOP PERFORM pg_current_xact_id(); COMMIT; END LOOP;
+			UPDATE items SET v = v + 1 WHERE id = i * 7919 % 1000 + 1;
+			COMMIT;
+		END LOOP; END \$\$});
+	return;
+}
+
+# SQL that reads ten adjacent items so many times, each followed by $then.
+sub reads
+{
+	my ($count, $then) = @_;
+
+	$then //= '';
+	return qq{
+		SET synchronous_commit = off;
+		SET enable_seqscan = off;
+		SET enable_bitmapscan = off;
+		DO \$\$ DECLARE low int; BEGIN FOR i IN 1..$count LOOP
+			low := 1 + floor(random() * 990);
+			PERFORM sum(v) FROM items WHERE id BETWEEN low AND low + 9;
+			$then
+		END LOOP; END \$\$;};
+}
+
+1;
