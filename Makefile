@@ -6,9 +6,12 @@ root := $(or $(VPATH),$(patsubst %/,%,$(dir $(firstword $(MAKEFILE_LIST)))))
 sources = $(sort $(patsubst $(root)/%,%,$(wildcard $(addprefix $(root)/,$(1)))))
 
 TOOL_GOALS = help server demo test test-full test-dist bench lint format \
-	dist deb deb-server clean-cache
+	test-observing test-monitoring dist deb deb-server clean-cache
 
 ifneq ($(filter-out $(TOOL_GOALS),$(or $(MAKECMDGOALS),all)),)
+
+# PGXS leaves VPATH unset if the server was built inside its source tree.
+VPATH := $(root)
 
 MODULE_big = snapcache
 OBJS = $(patsubst %.c,%.o,$(call sources,snapcache.c src/*.c))

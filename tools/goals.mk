@@ -20,6 +20,8 @@ help:
 		'make demo         run a short load with the cache off and on  [PG=]' \
 		'make test         run the tests on an assertion-enabled server  [PG= PARTS=]' \
 		'make test-full    run the long suites  [PG=]' \
+		"make test-observing   test observing mode on Debian's and conda-forge's servers" \
+		'make test-monitoring  test monitoring/ with the real exporter' \
 		'make bench        measure against a stock server  [PG= WORKLOAD= BENCH_FLAGS=]' \
 		'make lint         check layout, warnings and consistency  [PARTS=]' \
 		'make format       lay out the C code with pgindent' \
@@ -48,6 +50,12 @@ test-full:
 
 test-dist:
 	@$(tools)/test --pg $(PG) dist
+
+test-observing:
+	@$(tools)/test-observing
+
+test-monitoring:
+	@$(root)/monitoring/test
 
 bench:
 	@$(root)/bench/run --pg $(PG) $(if $(WORKLOAD),--workload '$(WORKLOAD)') $(BENCH_FLAGS)
