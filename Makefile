@@ -58,9 +58,20 @@ export SNAPCACHE_TEST_MODULE = $(CURDIR)/tmp_module/snapcache_test$(DLSUFFIX)
 # one which skips itself is always a sign of trouble.
 not_applicable = \
 	$(if $(SNAPCACHE_STOCK_BINDIR),,t/*_stock.pl) \
+	$(if $(and $(SNAPCACHE_OLD_BINDIR),$(filter-out 15,$(MAJORVERSION))),,t/*_upgrade.pl) \
 	$(if $(filter 15,$(MAJORVERSION)),,t/03*.pl) \
 	$(if $(filter 18-yes,$(MAJORVERSION)-$(enable_injection_points)),,t/*_races.pl)
-PROVE_TESTS = $(filter-out $(call sources,$(not_applicable) $(PROVE_EXCLUDE)),$(call sources,t/*.pl))
+
+# So is one that needs a second server or core's source, unless the variable
+# that names it is set, as "make test" does.  installcheck lists these.
+unless_set = $(if $($(1)),,$(patsubst $(root)/%,%,$(shell grep -lE '$(1)$(2)' $(root)/t/*.pl)))
+not_equipped = $(sort \
+	$(call unless_set,SNAPCACHE_STOCK_BINDIR,|use Snapcache(Stock|Twins)) \
+	$(call unless_set,SNAPCACHE_PG_SOURCE) $(call unless_set,SNAPCACHE_OLD_BINDIR))
+
+applicable = $(filter-out $(call sources,$(not_applicable) $(PROVE_EXCLUDE)),$(call sources,t/*.pl))
+PROVE_TESTS = $(filter-out $(not_equipped),$(applicable))
+left_out = $(if $(TAP_TESTS),$(filter-out $(PROVE_TESTS),$(filter $(not_equipped),$(applicable))))
 PG_PROVE_FLAGS += -I t/lib
 
 ifneq ($(enable_tap_tests),yes)
@@ -78,6 +89,7 @@ installcheck-ready:
 	@test -f '$(pkglibdir)/snapcache$(DLSUFFIX)' || { printf '%s\n' >&2 \
 		'ERROR: snapcache is not installed in $(pkglibdir).' \
 		'HINT: Run "make install" first.'; exit 1; }
+	@$(if $(left_out),echo 'NOTE: left to "make test" or "make test-full": $(left_out)')
 
 tmp_check.conf: installcheck-ready
 	@printf '%s\n' >$@ \

@@ -19,7 +19,7 @@ help:
 		'make server       build a patched server with snapcache  [PG= PREFIX= SOURCE= CONFIGURE_FLAGS=]' \
 		'make demo         run a short load with the cache off and on  [PG=]' \
 		'make test         run the tests on an assertion-enabled server  [PG= PARTS=]' \
-		'make test-full    run the long suites  [PG=]' \
+		'make test-full    run the long suites, by default on every major  [PG= PARTS=]' \
 		"make test-observing   test observing mode on Debian's and conda-forge's servers" \
 		'make test-monitoring  test monitoring/ with the real exporter' \
 		'make bench        measure against a stock server  [PG= WORKLOAD= BENCH_FLAGS=]' \
@@ -46,7 +46,7 @@ test:
 	@$(tools)/test --pg $(PG) $(PARTS)
 
 test-full:
-	@$(tools)/full/run --pg $(PG)
+	@$(tools)/full/run $(if $(filter file,$(origin PG)),,--pg $(PG)) $(PARTS)
 
 test-dist:
 	@$(tools)/test --pg $(PG) dist
