@@ -66,7 +66,7 @@ not_applicable = \
 # that names it is set, as "make test" does.  installcheck lists these.
 unless_set = $(if $($(1)),,$(patsubst $(root)/%,%,$(shell grep -lE '$(1)$(2)' $(root)/t/*.pl)))
 not_equipped = $(sort \
-	$(call unless_set,SNAPCACHE_STOCK_BINDIR,|use Snapcache(Stock|Twins)) \
+	$(call unless_set,SNAPCACHE_STOCK_BINDIR,|use Snapcache(Stock|Twins|Generator)) \
 	$(call unless_set,SNAPCACHE_PG_SOURCE) $(call unless_set,SNAPCACHE_OLD_BINDIR))
 
 applicable = $(filter-out $(call sources,$(not_applicable) $(PROVE_EXCLUDE)),$(call sources,t/*.pl))
@@ -101,7 +101,7 @@ tmp_check.conf: installcheck-ready
 
 # The tests load this module by its path; it is never installed.
 test-module:
-	@$(MKDIR_P) tmp_module
+	+@$(MKDIR_P) tmp_module
 	$(MAKE) -C tmp_module -f $(abspath $(root))/t/module/Makefile \
 		VPATH=$(abspath $(root))/t/module PG_CONFIG='$(bindir)/pg_config' all
 
