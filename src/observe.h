@@ -57,7 +57,7 @@ extern void sc_observe_install_hooks(void);
 extern void sc_probe_statement(QueryDesc *query, double sample[NUM_MEASURES]);
 
 /* observe_rows.c */
-#define MAX_ROW_XIDS 64
+#define MAX_ROW_XIDS 256
 
 typedef struct RowXids
 {

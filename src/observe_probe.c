@@ -29,6 +29,9 @@
 /* Reading through so many xids stands in for the cache's binary search. */
 #define BISECTION_XIDS 32
 
+/* So many searches are enough to time one. */
+#define TIMED_SEARCHES 32
+
 /* GetSnapshotData() allocates the arrays, once. */
 static SnapshotData probe = {.snapshot_type = SNAPSHOT_MVCC};
 
@@ -88,16 +91,17 @@ time_copy(Snapshot snapshot)
 }
 
 static void
-check_xids(const RowXids *rows, Snapshot snapshot)
+check_xids(const TransactionId *xids, int count, Snapshot snapshot)
 {
-	for (int i = 0; i < rows->count; i++)
-		(void) XidInMVCCSnapshot(rows->xids[i], snapshot);
+	for (int i = 0; i < count; i++)
+		(void) XidInMVCCSnapshot(xids[i], snapshot);
 }
 
-/* The time of one check, with all that it needs in memory */
+/* The time of one check against a snapshot that has not overflowed */
 static double
-time_check(const RowXids *rows, Snapshot snapshot)
+time_search(const RowXids *rows, Snapshot snapshot)
 {
+	int			count = Min(rows->count, TIMED_SEARCHES);
 	double		elapsed[2];
 
 	for (int i = 0; i < 2; i++)
@@ -105,11 +109,26 @@ time_check(const RowXids *rows, Snapshot snapshot)
 		instr_time	start;
 
 		INSTR_TIME_SET_CURRENT(start);
-		check_xids(rows, snapshot);
+		check_xids(rows->xids, count, snapshot);
 		elapsed[i] = seconds_since(start);
 	}
 
-	return Min(elapsed[0], elapsed[1]) / rows->count;
+	return Min(elapsed[0], elapsed[1]) / count;
+}
+
+/* The same for one that has, less the cost of reading the CPU clock */
+static double
+time_lookup(const RowXids *rows, Snapshot snapshot)
+{
+	double		times[3];
+
+	(void) sc_cpu_time();		/* the first call is slower */
+	times[0] = sc_cpu_time();
+	times[1] = sc_cpu_time();
+	check_xids(rows->xids, rows->count, snapshot);
+	times[2] = sc_cpu_time();
+
+	return ((times[2] - times[1]) - (times[1] - times[0])) / rows->count;
 }
 
 /*
@@ -124,15 +143,8 @@ time_subtrans_read(const RowXids *rows, Snapshot snapshot)
 
 	if (earlier_rows.count > 0)
 	{
-		double		times[3];
-
-		(void) sc_cpu_time();	/* the first call is slower */
-		times[0] = sc_cpu_time();
-		check_xids(&earlier_rows, snapshot);
-		times[1] = sc_cpu_time();
-		check_xids(&earlier_rows, snapshot);
-		times[2] = sc_cpu_time();
-		result = ((times[1] - times[0]) - (times[2] - times[1])) / earlier_rows.count;
+		result = time_lookup(&earlier_rows, snapshot);
+		result -= time_lookup(&earlier_rows, snapshot);
 	}
 	earlier_rows = *rows;
 
@@ -154,20 +166,20 @@ probe_visibility(PlanState *plan, Snapshot snapshot, double sample[NUM_MEASURES]
 	reduced.suboverflowed = false;
 	if (snapshot->suboverflowed && !snapshot->takenDuringRecovery)
 		reduced.subxcnt = 0;
-	search_time = time_check(&rows, &reduced);
+	search_time = time_search(&rows, &reduced);
 
 	if (snapshot->suboverflowed)
 	{
 		sample[MEASURE_LOOKUPS] = rows.checks;
+		sample[MEASURE_LOOKUP_TIME] = rows.checks * (time_lookup(&rows, snapshot) - search_time);
 		sample[MEASURE_READ_TIME] = rows.checks * time_subtrans_read(&rows, snapshot);
-		sample[MEASURE_LOOKUP_TIME] = rows.checks * (time_check(&rows, snapshot) - search_time);
 	}
 
 	if (reduced.xcnt + reduced.subxcnt > BISECTION_XIDS)
 	{
 		reduced.xcnt = Min(reduced.xcnt, BISECTION_XIDS);
 		reduced.subxcnt = Min(reduced.subxcnt, BISECTION_XIDS - (int) reduced.xcnt);
-		sample[MEASURE_SEARCH_TIME] = rows.checks * (search_time - time_check(&rows, &reduced));
+		sample[MEASURE_SEARCH_TIME] = rows.checks * (search_time - time_search(&rows, &reduced));
 	}
 }
 
