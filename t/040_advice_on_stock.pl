@@ -13,7 +13,8 @@ use SnapcacheStock;
 use SnapcacheTest;
 use Test::More;
 
-my $node = new_stock_node('stock');
+my $node =
+  new_stock_node('stock', conf => 'snapcache.strategy = incremental');
 my $has_setting = $node->pg_version >= 17;
 
 if ($has_setting)

@@ -1,0 +1,56 @@
+
+# A server whose hooks snapcache cannot use starts all the same, says once
+# why and what to do, and is observed.
+
+use strict;
+use warnings FATAL => 'all';
+
+use PostgreSQL::Test::Utils;
+use SnapcacheAdvice;
+use SnapcacheTest;
+use Test::More;
+
+my $node = new_node('node', conf => 'log_statement = none');
+create_items($node);
+$node->append_conf('postgresql.conf',
+	"shared_preload_libraries = '$ENV{SNAPCACHE_TEST_MODULE}, snapcache'");
+
+# What the test module poses as, the cause and the remedy
+my @cases = (
+	[ 'absent', qr/built without the snapshot hooks/, qr/with the patches/ ],
+	[
+		'newer', qr/has version \d+ of the snapshot hooks, not version \d+/,
+		qr/from the same release/
+	],
+	[ 'taken', qr/another library has taken/, qr/remove that library/ ]);
+
+for my $case (@cases)
+{
+	my ($pose, $cause, $remedy) = @$case;
+	my $offset = -s $node->logfile;
+
+	local $ENV{SNAPCACHE_TEST_API} = $pose;
+	$node->stop;
+	$node->start;
+
+	is(advice_after($node, reads(1000))->{worthwhile},
+		'false', "$pose: the load runs and is sampled");
+	is_deeply(
+		[ @{ stats($node) }{qw(state hits)} ],
+		[ 'observing', 0 ],
+		"$pose: nothing is served");
+
+	my @warnings =
+	  slurp_file($node->logfile, $offset) =~ /(WARNING:.*\n.*)/g;
+	is(scalar @warnings, 1, "$pose: one warning");
+	like(
+		$warnings[0],
+		qr/only observing, because .*$cause.*\n.*HINT: .*$remedy/,
+		"$pose: with cause and remedy");
+}
+
+$node->stop;
+$node->start;
+is(stats($node)->{state}, 'active', 'active once the cause is gone');
+
+done_testing();

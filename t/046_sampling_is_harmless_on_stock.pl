@@ -1,0 +1,77 @@
+
+# A sampled statement keeps its snapshot and its xmin, whatever its plan.
+
+use strict;
+use warnings FATAL => 'all';
+
+use SnapcacheAdvice;
+use SnapcacheStock;
+use SnapcacheTest;
+use Test::More;
+
+my $node = new_stock_node('stock', conf => 'snapcache.strategy = incremental');
+create_items($node);
+my $writer = open_writer($node, 100);
+churn($node, 0);
+
+my $reader = session($node, 'BEGIN ISOLATION LEVEL REPEATABLE READ');
+my $pid = $reader->query_safe('SELECT pg_backend_pid()');
+my $look = 'SELECT pg_current_snapshot(), sum(v) FROM items';
+my $xmin = "SELECT backend_xmin FROM pg_stat_activity WHERE pid = $pid";
+my $seen = $reader->query_safe($look);
+my $held = $node->safe_psql('postgres', $xmin);
+
+$writer->query_safe('COMMIT');
+churn($node, 0);
+$node->safe_psql('postgres', 'SELECT snapcache_reset()');
+$reader->query_safe(reads(1000));
+cmp_ok(advice($node)->{samples}, '>=', 30, 'the reader was sampled');
+is($reader->query_safe($look), $seen, 'it has the same snapshot and rows');
+is($node->safe_psql('postgres', $xmin), $held, 'and the same xmin');
+
+$reader->query_safe('COMMIT;' . reads(1000) . 'BEGIN; SELECT 1');
+is($node->safe_psql('postgres', $xmin), '', 'no xmin between statements');
+$reader->quit;
+
+$writer->query_safe('BEGIN;' . in_subxacts(100, 'INSERT INTO t VALUES (i)'));
+churn($node, 0);
+
+# Settings, and a statement that sets "total" to 3000 with them
+my $sum = 'SELECT sum(v) INTO total FROM items WHERE id > 0';
+my %plans = (
+	'sequential scan' => [ 'SET enable_indexscan = off', $sum ],
+	'bitmap scan' =>
+	  [ 'SET enable_seqscan = off; SET enable_indexscan = off', $sum ],
+	'index-only scan' => [
+		'SET enable_seqscan = off; SET enable_bitmapscan = off',
+		'SELECT 3 * count(id) INTO total FROM items WHERE id > 0'
+	],
+	'parallel index scan' => [
+		'SET enable_seqscan = off; SET enable_bitmapscan = off;
+		 SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0;
+		 SET min_parallel_table_scan_size = 0;
+		 SET min_parallel_index_scan_size = 0;
+		 SET max_parallel_workers_per_gather = 1;
+		 SET parallel_leader_participation = off',
+		'total := (SELECT sum(v) FROM items WHERE id > 0)'
+	],
+	'scan after a failure' => [
+		'', "BEGIN PERFORM 1 / (id - 500) FROM items;
+			 EXCEPTION WHEN division_by_zero THEN $sum; END"
+	]);
+
+for my $name (sort keys %plans)
+{
+	my ($settings, $statement) = @{ $plans{$name} };
+	my $advice = advice_after(
+		$node, "$settings;
+		DO \$\$ DECLARE total int; BEGIN FOR i IN 1..500 LOOP
+			$statement; ASSERT total = 3000;
+		END LOOP; END \$\$");
+
+	cmp_ok($advice->{subtrans_lookups_per_statement},
+		'>', 100, "$name: right result, and its rows are counted");
+}
+$writer->quit;
+
+done_testing();
