@@ -1,0 +1,39 @@
+# For prometheus-sql-exporter; see docs/operations.md.
+#
+# The counters cover the whole server, so connect to one database only: one in
+# which the extension has been created.
+jobs:
+  - name: snapcache
+    interval: 15s
+    connections:
+      - postgres://snapcache_monitor@127.0.0.1:5432/postgres?sslmode=disable
+    queries:
+      # sql_snapcache_state{state="active"} and so on
+      - name: snapcache_state
+        help: 1 for the state that snapcache is in, 0 for the others
+        labels: [state]
+        values: [current]
+        query: |
+          SELECT name AS state, (name = s.state)::int::float8 AS current
+          FROM snapcache_stats s,
+               unnest('{active,disabled,observing,suspended}'::text[]) name
+
+      # sql_snapcache_count{col="misses"} and so on
+      - name: snapcache_count
+        help: Counters of snapcache_stats, since the last reset or restart
+        labels: [strategy]
+        values:
+          - hits
+          - local_hits
+          - shared_hits
+          - misses
+          - waits
+          - invalidations
+          - verified
+          - mismatches
+          - fallbacks_locked
+          - fallbacks_promotion
+          - fallbacks_unlisted
+          - fallbacks_subtrans
+          - subtrans_map_hits
+        query: SELECT * FROM snapcache_stats
