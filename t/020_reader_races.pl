@@ -31,19 +31,22 @@ sub move_on
 }
 
 # Rows are replaced and vacuumed away between the copy and the xmin.  With the
-# old snapshot the reader would see neither the old rows nor the new.
+# old snapshot the reader would see the vacuumed table as after the commit, and
+# the other as before it.
 for my $hit ('shared', 'local')
 {
-	$node->safe_psql('postgres', 'TRUNCATE t; INSERT INTO t VALUES (1), (2)');
+	$node->safe_psql('postgres', 'TRUNCATE t, u; INSERT INTO t VALUES (1), (2)');
 	move_on();
 	$reader->query_safe($count) if $hit eq 'local';
 
-	my $paused = pause_in($reader, $pid, 'before-xmin', "$begin; $count");
-	$node->safe_psql('postgres',
-		'BEGIN; DELETE FROM t; INSERT INTO t VALUES (3), (4), (5); COMMIT; VACUUM t'
-	);
+	my $paused = pause_in($reader, $pid, 'before-xmin',
+		"$begin; SELECT ($count), count(*) FROM u");
+	$node->safe_psql(
+		'postgres', 'BEGIN; DELETE FROM t; INSERT INTO t VALUES (3), (4), (5);
+		INSERT INTO u VALUES (1); COMMIT; VACUUM t');
 	resume($paused);
-	is($reader->query_safe(''), 3, "a $hit hit notices a commit and starts over");
+	is($reader->query_safe(''),
+		'3|1', "a $hit hit notices a commit and starts over");
 	is( $node->safe_psql('postgres', $xmin),
 		$reader->query_safe(
 			'SELECT pg_snapshot_xmin(pg_current_snapshot()); COMMIT'),
@@ -72,11 +75,13 @@ for my $earlier (0, 1)
 $node->safe_psql('postgres', 'TRUNCATE t');
 my @writers = map { open_writer($node, 2) } 1 .. 3;
 move_on();
-my $paused = pause_in($reader, $pid, 'copying', "$begin; $count");
-$writers[0]->query_safe('COMMIT; SELECT');
+my $look = 'SELECT count(*), pg_current_snapshot() FROM t';
+my $paused = pause_in($reader, $pid, 'copying', "$begin; $look");
+$writers[1]->query_safe('COMMIT; SELECT');
 resume($paused);
-is($reader->query_safe('COMMIT'), 3, 'a torn copy is thrown away');
-$_->query_safe('COMMIT') for @writers[ 1, 2 ];
+is($reader->query_safe('COMMIT'),
+	uncached($node, $look), 'a torn copy is thrown away');
+$_->query_safe('COMMIT') for @writers[ 0, 2 ];
 is($reader->query_safe($count), 9, 'and has done no harm');
 
 # A page of the map is recycled in the middle of a lookup.
