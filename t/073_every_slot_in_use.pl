@@ -29,6 +29,7 @@ $node->append_conf('postgresql.conf', 'autovacuum_worker_slots = 1')
 $node->safe_psql(
 	'postgres', q{
 CREATE TABLE t (n int) WITH (autovacuum_enabled = off);
+CREATE SEQUENCE evaluations;
 CREATE FUNCTION write_rows() RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
 	FOR i IN 0..64 LOOP
@@ -44,7 +45,7 @@ CREATE FUNCTION gate(int) RETURNS int PARALLEL SAFE LANGUAGE plpgsql
 CREATE FUNCTION write_and_wait(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$
 BEGIN
 	-- ANALYZE evaluates the expression more than once.
-	IF pg_current_xact_id_if_assigned() IS NULL THEN
+	IF nextval('public.evaluations') = 1 THEN
 		PERFORM public.write_rows();
 	END IF;
 	RETURN public.gate($1);
