@@ -56,8 +56,9 @@ my %plans = (
 		'total := (SELECT sum(v) FROM items WHERE id > 0)'
 	],
 	'scan after a failure' => [
-		'', "BEGIN PERFORM 1 / (id - 500) FROM items;
-			 EXCEPTION WHEN division_by_zero THEN $sum; END"
+		'',
+		"BEGIN PERFORM 1 / (id - 500) FROM items WHERE i % 10 = 0;
+		 EXCEPTION WHEN division_by_zero THEN END; $sum"
 	]);
 
 for my $name (sort keys %plans)
@@ -65,7 +66,7 @@ for my $name (sort keys %plans)
 	my ($settings, $statement) = @{ $plans{$name} };
 	my $advice = advice_after(
 		$node, "$settings;
-		DO \$\$ DECLARE total int; BEGIN FOR i IN 1..500 LOOP
+		DO \$\$ DECLARE total int; BEGIN FOR i IN 1..1000 LOOP
 			$statement; ASSERT total = 3000;
 		END LOOP; END \$\$");
 
