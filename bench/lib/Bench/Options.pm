@@ -28,7 +28,7 @@ Compare snapcache with stock PostgreSQL; see docs/benchmarks.md.
                       NAME+setting=value changes a setting of that one
   --set NAME=VALUE    change a setting of every server; may be repeated
   --pairs N           rounds of runs (7)
-  --seconds N         rough length of the slowest server's runs (2)
+  --seconds N         the slowest server's time in each round (2)
   --scale-clients F   multiply client counts (cores / 8, at least 1)
   --stock PREFIX      unpatched installation (built if not given)
   --hooked PREFIX     patched installation (built if not given)

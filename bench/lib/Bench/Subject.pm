@@ -79,10 +79,10 @@ sub prepare_all
 	return;
 }
 
-# Run the load, and return its transactions per second without connection
-# time.  Arguments: clients, seed, either seconds or transactions (for each
-# client), and optionally env and wrapper.
-sub load
+# The command that runs the load, and its options for Bench::Process.
+# Arguments: clients, seed, either seconds or transactions (for each client),
+# and optionally env, wrapper and more options.
+sub pgbench
 {
 	my ($self, %arg) = @_;
 	my ($opt, $w) = @$self{qw(opt workload)};
@@ -95,22 +95,27 @@ sub load
 	  @{ $w->{mix} };
 
 	# Every subject is driven by the same pgbench binary.
-	my $output = run(
+	return (
 		[
 			@{ $arg{wrapper} // [] },
 			"$opt->{stock}/bin/pgbench", qw(-n -M prepared), @scripts,
 			'-c' => $arg{clients},
 			'-j' => $threads,
 			'-D' => "rows=$w->{rows}",
-			"--random-seed=$arg{seed}",
+			"--random-seed=$arg{seed}", @{ $arg{options} // [] },
 			$arg{seconds} ? ('-T', $arg{seconds}) : ('-t', $arg{transactions})
 		],
 		env => { %{ $self->server->environment }, %{ $arg{env} // {} } });
+}
+
+# Run the load to its end.  Takes the arguments of pgbench().
+sub load
+{
+	my ($self, %arg) = @_;
+	my $output = run($self->pgbench(%arg));
 	die "transactions failed:\n$output"
 	  if $output =~ /^number of failed transactions: [1-9]/m;
-	my ($tps) = $output =~ /^tps = ([\d.]+) \(without initial/m
-	  or die "pgbench reported no rate:\n$output";
-	return $tps;
+	return;
 }
 
 # The row of snapcache_stats, or undef if the extension is not loaded.

@@ -1,9 +1,4 @@
 # Throughput of a workload, in paired, alternating runs.
-#
-# Open writers stop pruning, so the table grows with every update.  Were the
-# runs of equal length, a faster server would go on to a more bloated table
-# than its rival's.  Instead every server of a round runs the same number of
-# transactions from the same seed, and all of them age alike.
 package Bench::Throughput;
 
 use strict;
@@ -17,13 +12,12 @@ use Bench::Limits  qw(servers_that_fit);
 use Bench::Process qw(progress);
 use Bench::Report  qw(median ratios verdict);
 use Bench::Subject;
+use Bench::Turns;
 use Bench::Variants  qw(variant);
 use Bench::Workloads qw(workload);
 
 my $NO_LOSS = 0.97;    # what two identical servers can differ by
 my $ENOUGH_PAIRS = 7;
-my $PROBE_TRANSACTIONS = 10;
-my $WARM_UP_SECONDS = 0.3;
 
 my @COLUMNS = (
 	pg => undef,
@@ -39,7 +33,6 @@ my @COLUMNS = (
 	scanned => '%8.6f',
 	target => '%7s',
 	verdict => '%s',
-	transactions => undef,
 	ratios => undef);
 
 sub measure
@@ -85,61 +78,27 @@ sub measure_batch
 	for my $clients (@{ $w->{clients} })
 	{
 		progress("$w->{name}: measuring with $clients clients");
-		my %load = (
-			clients => $clients,
-			transactions => warm_up($opt, $clients, @subjects));
-		run_rounds($opt, \%load, @subjects);
-		push @rows,
-		  map { report($opt, $w, \%load, @$_) } pairs @comparisons;
+		$_->{before} = $_->stats for @subjects;
+		Bench::Turns::run_rounds($opt, $clients, @subjects);
+		$_->check for @subjects;
+		push @rows, map { report($opt, $w, $clients, @$_) } pairs @comparisons;
 
 		next if !$opt->{profile};
+		my %load = (clients => $clients, seconds => ceil($opt->{seconds}));
 		Bench::Diagnostics::profile($opt, $w, $_, %load) for @subjects;
 	}
 	$_->finish for @subjects;
 	return @rows;
 }
 
-# Warm all subjects up alike with ever longer runs.  Returns the transactions
-# for each client that take the slowest of them --seconds.
-sub warm_up
-{
-	my ($opt, $clients, @subjects) = @_;
-	my $enough = min($WARM_UP_SECONDS, $opt->{seconds} / 2);
-	my $transactions = $PROBE_TRANSACTIONS;
-	my $rate;
-	for (my $seed = 1000;; $seed++)
-	{
-		my %load =
-		  (clients => $clients, transactions => $transactions, seed => $seed);
-		$rate = min(map { $_->load(%load) } @subjects) / $clients;
-		last if $transactions / $rate >= $enough;
-		$transactions = ceil(2 * $enough * $rate);
-	}
-	return ceil($opt->{seconds} * $rate);
-}
-
-# Leave each subject's rates, one for each round, in its {rates}.
-sub run_rounds
-{
-	my ($opt, $load, @order) = @_;
-	@$_{qw(rates before)} = ([], $_->stats) for @order;
-	for my $round (1 .. $opt->{pairs})
-	{
-		push @{ $_->{rates} }, $_->load(%$load, seed => $round) for @order;
-		push @order, shift @order;
-	}
-	$_->check for @order;
-	return;
-}
-
 sub report
 {
-	my ($opt, $w, $load, $baseline, $subject) = @_;
+	my ($opt, $w, $clients, $baseline, $subject) = @_;
 	my @ratios = ratios($subject->{rates}, $baseline->{rates});
 	my %row = (
 		pg => $opt->{pg},
 		workload => $w->{name},
-		clients => $load->{clients},
+		clients => $clients,
 		server => $subject->{variant}{name},
 		versus => $w->{versus_name} // 'stock',
 		ratio => median(@ratios),
@@ -148,7 +107,6 @@ sub report
 		tps => median(@{ $subject->{rates} }),
 		versus_tps => median(@{ $baseline->{rates} }),
 		scanned => $subject->scanned_since($subject->{before}),
-		transactions => $load->{clients} * $load->{transactions},
 		ratios => join(' ', map { sprintf '%.4f', $_ } @ratios));
 
 	if (my $target = $row{target} = $w->{targets}{ $row{server} })
