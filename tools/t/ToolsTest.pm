@@ -61,7 +61,8 @@ sub start_command
 		\@command, \undef, \$run->{out}, \$run->{err},
 		init => sub {
 			POSIX::setsid();
-			POSIX::sigaction(POSIX::SIGINT, POSIX::SigAction->new('DEFAULT'));
+			POSIX::sigaction($_, POSIX::SigAction->new('DEFAULT'))
+			  foreach POSIX::SIGINT, POSIX::SIGQUIT;
 		},
 		IPC::Run::timeout($ENV{PG_TEST_TIMEOUT_DEFAULT} // 180));
 

@@ -71,7 +71,8 @@ my $script = start_command('bash', '-c', <<~'END', "$project/tools/lib.sh", $bys
 	give_to_user "$work"
 	cd "$work/data"
 	as_user setsid -f perl -e '$SIG{QUIT} = sub { exit };
-		system "echo $$ >postmaster.pid; echo started $$ >&2";
+		open STDOUT, ">", "postmaster.pid"; syswrite STDOUT, "$$\n";
+		warn "started $$\n";
 		close STDOUT; close STDERR; sleep 180'
 	run sleep 180
 	END
