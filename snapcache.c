@@ -32,7 +32,7 @@ PGDLLEXPORT void _PG_init(void);
 
 bool		snapcache_enabled = true;
 int			snapcache_strategy = STRATEGY_INCREMENTAL;
-bool		snapcache_single_flight = true;
+bool		snapcache_single_flight = false;
 double		snapcache_verify_rate = 0.0001;
 int			snapcache_subtrans_map_size = 32 * 1024;
 
@@ -77,7 +77,7 @@ define_settings(void)
 	DefineCustomBoolVariable("snapcache.single_flight",
 							 "On a miss, waits for the backend that is already scanning.",
 							 NULL,
-							 &snapcache_single_flight, true,
+							 &snapcache_single_flight, false,
 							 PGC_SIGHUP, 0, NULL, NULL, NULL);
 
 	DefineCustomRealVariable("snapcache.verify_rate",
