@@ -80,7 +80,7 @@ find_segment(void)
 }
 
 static void
-handle_fault(int signo, siginfo_t * info, void *context)
+handle_fault(int signo, siginfo_t *info, void *context)
 {
 	greg_t	   *registers = ((ucontext_t *) context)->uc_mcontext.gregs;
 	Size		offset = (uintptr_t) info->si_addr - (uintptr_t) segment;
@@ -106,7 +106,7 @@ handle_fault(int signo, siginfo_t * info, void *context)
 }
 
 static void
-handle_step(int signo, siginfo_t * info, void *context)
+handle_step(int signo, siginfo_t *info, void *context)
 {
 	while (open_count > 0)
 	{
