@@ -3,7 +3,9 @@
 # One statement runs at a time, so none may wait.  Rows are changed by key,
 # and a key belongs to one transaction until that ends.  VACUUM does not
 # truncate.  While a standby's client is in a transaction, a snapshot of the
-# same age is kept on the primary, so that replay meets no conflict.
+# same age is kept on the primary, so that replay meets no conflict.  No such
+# snapshot can be had while the standby takes crashed xids for running, so then
+# its clients run single statements only.
 #
 # The twins need not prune at the same moment, so nothing may depend on where
 # a row lies.  The table has no index, which makes predicate locks cover all of
@@ -226,6 +228,9 @@ sub restart_primary
 
 	$self->close_connections('primaries');
 	$_->restart for @{ $self->{primaries} };
+
+	# The shutdown checkpoint ends all xids before the oldest prepared one.
+	$self->{crashed_xids} = grep { $_->{survived_crash} } @{ $self->{prepared} };
 	return;
 }
 
@@ -243,6 +248,9 @@ sub crash_primary
 	$_->stop('immediate') for @{ $self->{primaries} };
 	disconnect($_) for @open;
 	$_->start for @{ $self->{primaries} };
+
+	$self->{crashed_xids} = 1;
+	$_->{survived_crash} = 1 for @{ $self->{prepared} };
 	return;
 }
 
@@ -253,6 +261,7 @@ sub do_begin
 
 	if ($client->{standby})
 	{
+		return 0 if $self->{crashed_xids};
 		$client->{keeper} //= connect_twins($self->{primaries});
 		ask($client->{keeper},
 			'BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_current_snapshot()');
