@@ -11,7 +11,11 @@ use SnapcacheTest;
 use Test::More;
 
 my $repeats = $ENV{SNAPCACHE_FULL} ? 4 : 1;
-my $node = new_bank('node', streaming => 'logical');
+
+# A slot's first snapshot lists subxids and aborted xids in an array with one
+# place per connection, and core refuses to create the slot if they don't fit.
+my $node =
+  new_bank('node', streaming => 'logical', conf => 'max_connections = 4000');
 my $accounts = q{SELECT 'checking ' || id, balance FROM checking
 	UNION ALL SELECT 'savings ' || id, balance FROM savings};
 
