@@ -7,6 +7,7 @@ use strict;
 use warnings FATAL => 'all';
 
 use Exporter 'import';
+use SnapcacheTest;
 
 our @EXPORT = qw(advice advice_after create_items churn reads);
 
@@ -14,11 +15,8 @@ our @EXPORT = qw(advice advice_after create_items churn reads);
 sub advice
 {
 	my ($node) = @_;
-	my $rows = $node->safe_psql('postgres',
-		'SELECT key, value FROM snapcache_advice() a, json_each_text(to_json(a))'
-	);
 
-	return { map { split /\|/, $_, 2 } split /\n/, $rows };
+	return row_of($node, 'snapcache_advice()');
 }
 
 # The advice on nothing but this SQL.  A backend reports last as it exits.

@@ -19,7 +19,7 @@ our @EXPORT = qw(
   strategy incremental preload_conf new_node new_standby load_test_module
   session open_writer in_subxacts commit_something stats served_cleanly
   uncached counter_session counter send_query wait_until wait_for_file
-  wait_until_waiting);
+  wait_until_waiting row_of);
 
 sub strategy { return $ENV{SNAPCACHE_STRATEGY} // 'incremental'; }
 
@@ -137,15 +137,21 @@ sub commit_something
 	return;
 }
 
-# The row of snapcache_stats, as a hash.
+# The one row of a view or function, as a hash.
+sub row_of
+{
+	my ($node, $source) = @_;
+	my $rows = $node->safe_psql('postgres',
+		"SELECT key, value FROM $source r, json_each_text(to_json(r))");
+
+	return { map { split /\|/, $_, 2 } split /\n/, $rows };
+}
+
 sub stats
 {
 	my ($node) = @_;
-	my $rows = $node->safe_psql('postgres',
-		'SELECT key, value FROM snapcache_stats s, json_each_text(to_json(s))'
-	);
 
-	return { map { split /\|/, $_, 2 } split /\n/, $rows };
+	return row_of($node, 'snapcache_stats');
 }
 
 # The result of a query that takes its snapshots as a stock server does.
