@@ -27,9 +27,9 @@
 /* Places where a test can hold a process still */
 #if PG_VERSION_NUM >= 180000
 #include "utils/injection_point.h"
-#define SC_INJECTION_POINT(name) INJECTION_POINT(name, NULL)
+#define SC_INJECTION_POINT(name, arg) INJECTION_POINT(name, arg)
 #else
-#define SC_INJECTION_POINT(name) ((void) 0)
+#define SC_INJECTION_POINT(name, arg) ((void) 0)
 #endif
 
 #endif							/* SNAPCACHE_COMPAT_H */

@@ -55,7 +55,13 @@ sc_entry_shmem_init(void)
 
 	if (snapcache_max_xids() != GetMaxSnapshotXidCount() ||
 		snapcache_max_subxids() != GetMaxSnapshotSubxidCount())
-		elog(FATAL, "snapcache disagrees with the server about the size of a snapshot");
+		ereport(FATAL,
+				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				 errmsg("snapcache disagrees with the server about the size of a snapshot"),
+				 errdetail("It has room for %d xids and %d subxids, and the server for %d and %d.",
+						   snapcache_max_xids(), snapcache_max_subxids(),
+						   GetMaxSnapshotXidCount(), GetMaxSnapshotSubxidCount()),
+				 errhint("Rebuild snapcache with this server's pg_config, or remove it from \"shared_preload_libraries\".")));
 
 	shmem = ShmemInitStruct("snapcache entry", entry_shmem_size(), &found);
 	sc_entry = &shmem->entry;
@@ -179,7 +185,7 @@ sc_entry_copy(Snapshot snapshot, SnapshotHorizon *horizon)
 	snapshot->suboverflowed = overflowed;
 	snapshot->takenDuringRecovery = entry.recovery;
 
-	SC_INJECTION_POINT("snapcache-copying");
+	SC_INJECTION_POINT("snapcache-copying", snapshot);
 
 	if (xcnt > 0)
 		memcpy(snapshot->xip, sc_entry_xip, xcnt * sizeof(TransactionId));

@@ -99,7 +99,7 @@ static inline void
 sc_entry_validate(void)
 {
 	sc_current_horizon(&sc_entry->horizon);
-	SC_INJECTION_POINT("snapcache-publishing");
+	SC_INJECTION_POINT("snapcache-publishing", NULL);
 
 	/* pairs with the read barrier before the copy in try_lock_free() */
 	pg_write_barrier();

@@ -75,7 +75,7 @@ try_lock_free(Snapshot snapshot, SnapshotHorizon *horizon, bool set_xmin)
 			source = SOURCE_SHARED;
 		}
 
-		SC_INJECTION_POINT("snapcache-before-xmin");
+		SC_INJECTION_POINT("snapcache-before-xmin", NULL);
 
 		if (set_xmin)
 			MyProc->xmin = snapshot->xmin;
@@ -183,7 +183,7 @@ get_after_miss(Snapshot snapshot, SnapshotHorizon *horizon, bool set_xmin)
 	if (!builder)
 		return get_locked(snapshot, horizon, set_xmin, false);
 
-	SC_INJECTION_POINT("snapcache-building");
+	SC_INJECTION_POINT("snapcache-building", NULL);
 	source = get_locked(snapshot, horizon, set_xmin, true);
 	LWLockRelease(sc_build_lock);
 

@@ -198,7 +198,7 @@ lookup(TransactionId xid)
 	if (pg_atomic_read_u32(&tags[place]) != pageno)
 		return InvalidTransactionId;
 
-	SC_INJECTION_POINT("snapcache-map-lookup");
+	SC_INJECTION_POINT("snapcache-map-lookup", NULL);
 
 	/* These pair with the write barriers in sc_map_zero_page(). */
 	pg_read_barrier();

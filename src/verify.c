@@ -298,6 +298,8 @@ sc_verify(Snapshot served)
 			return true;
 	}
 
+	SC_INJECTION_POINT("snapcache-verifying", NULL);
+
 	/* If a commit got in first, the next snapshot is due instead. */
 	if (!scan_at_same_count(served))
 		return true;

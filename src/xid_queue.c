@@ -108,6 +108,8 @@ sc_queue_announce(TransactionId xid, bool isSubXact)
 	if (snapcache_my_xid_is_hidden())
 		return;
 
+	SC_INJECTION_POINT("snapcache-announcing", NULL);
+
 	if (!isSubXact)
 		unlisted = false;
 	else if (unlisted)

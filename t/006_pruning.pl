@@ -1,5 +1,5 @@
 
-# A hit does the bookkeeping that lets pruning work.
+# A hit does the bookkeeping that lets pruning work, and that keeps it in bounds.
 
 use strict;
 use warnings FATAL => 'all';
@@ -54,6 +54,25 @@ is( $other->query_safe(
 	"15\n15",
 	'rows that we deleted survive our rollback');
 $other->quit;
+
+# A cursor's rows outlast a VACUUM and the backend's own later snapshots.  Under
+# rebuild, the first to ask after a commit gets its snapshot under the lock.
+for my $place ('first', 'second')
+{
+	my $reader = session(
+		$node, 'CREATE TABLE kept AS SELECT generate_series(1, 10);
+		BEGIN; DECLARE c CURSOR FOR SELECT count(*) FROM kept; COMMIT');
+
+	commit_something($node);
+	$node->safe_psql('postgres', 'SELECT') if $place eq 'second';
+	$reader->query_safe('BEGIN; DECLARE c CURSOR FOR SELECT count(*) FROM kept');
+	$node->safe_psql('postgres', 'DELETE FROM kept; SELECT');
+	$reader->query_safe('SELECT');
+	$node->safe_psql('postgres', 'VACUUM (TRUNCATE false) kept');
+	is($reader->query_safe('FETCH c; COMMIT; DROP TABLE kept'),
+		10, "the $place reader after a commit holds back VACUUM");
+	$reader->quit;
+}
 
 # An oldestXid that stood still would end up in the future.
 my $oldest = q{SELECT test_oldest_xid(size) FROM pg_shmem_allocations

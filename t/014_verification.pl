@@ -15,11 +15,14 @@ $node->safe_psql('postgres', 'CREATE TABLE t (n int)');
 
 # The damage, where it is done, the open writer's subxacts, and the report
 my @cases = (
+	[ 'xmin', 'entry', 0, 'bounds differ' ],
 	[ 'xmax', 'entry', 0, 'bounds differ' ],
 	[ 'lost xid', 'entry', 0, 'lacks a running' ],
 	[ 'extra xid', 'entry', 0, 'is not running' ],
-	[ 'lost subxid', 'entry', 5, 'lacks a running' ]);
-push @cases, [ 'lost subxid', 'entry', 100, 'disagree with pg_subtrans' ],
+	[ 'lost subxid', 'entry', 5, 'lacks a running' ],
+	[ 'huge counts', 'entry', 0, 'lacks a running' ]);
+push @cases, [ 'order', 'entry', 5, 'out of order' ],
+  [ 'lost subxid', 'entry', 100, 'disagree with pg_subtrans' ],
   [ 'lost overflow', 'entry', 300, 'disagree with pg_subtrans' ],
   [ 'lost parents', 'subtrans map', 300, 'disagree with pg_subtrans' ]
   if incremental();

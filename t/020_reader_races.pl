@@ -4,6 +4,7 @@
 use strict;
 use warnings FATAL => 'all';
 
+use PostgreSQL::Test::Utils;
 use SnapcachePause;
 use SnapcacheTest;
 use Test::More;
@@ -76,13 +77,26 @@ $node->safe_psql('postgres', 'TRUNCATE t');
 my @writers = map { open_writer($node, 2) } 1 .. 3;
 move_on();
 my $look = 'SELECT count(*), pg_current_snapshot() FROM t';
+my $offset = -s $node->logfile;
 my $paused = pause_in($reader, $pid, 'copying', "$begin; $look");
+like(
+	slurp_file($node->logfile, $offset),
+	qr/completion count at snapcache-copying: 0$/m,
+	'a half-made copy has no count that core could reuse it by');
 $writers[1]->query_safe('COMMIT; SELECT');
 resume($paused);
 is($reader->query_safe('COMMIT'),
 	uncached($node, $look), 'a torn copy is thrown away');
 $_->query_safe('COMMIT') for @writers[ 0, 2 ];
 is($reader->query_safe($count), 9, 'and has done no harm');
+
+# A commit comes between a hit and the scan that is to verify it.
+$reader->query_safe('SET snapcache.verify_rate = 1; SELECT');
+$paused = pause_in($reader, $pid, 'verifying', 'SELECT');
+commit_something($node);
+resume($paused);
+is(counter($reader, 'state, mismatches'),
+	'active|0', 'snapshots of different moments are not compared');
 
 # A page of the map is recycled in the middle of a lookup.
 if (incremental())

@@ -81,10 +81,12 @@ for my $signal (incremental() ? () : ('INT', 'TERM'))
 
 unless (incremental())
 {
-	# What a waiter waited for is out of date by the time that it wakes.
-	$pid = $readers[0]->query_safe('SELECT pg_backend_pid()');
-	my $waiter = $readers[1]->query_safe('SELECT pg_backend_pid()');
-	$watch->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT');
+	# What a waiter waited for is out of date by the time that it wakes, and the
+	# next builder is at work already.
+	($pid, my $waiter, my $next) =
+	  map { $_->query_safe('SELECT pg_backend_pid()') } @readers;
+	$watch->query_safe(
+		'BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT snapcache_reset()');
 	$committer->query_safe('INSERT INTO t VALUES (1)');
 	$paused = pause_in($readers[0], $pid, 'building', 'SELECT');
 	my $woken = arm($waiter, 'copying');
@@ -94,7 +96,11 @@ unless (incremental())
 	resume($paused);
 	wait_for_file($woken);
 	$committer->query_safe('INSERT INTO t VALUES (1)');
+	$paused = pause_in($readers[2], $next, 'building', 'SELECT');
 	resume($woken);
+	wait_until(sub { counter($watch, q{misses + test_count_waiting('SnapcacheBuild')}) > 1 });
+	is(counter($watch, 'misses, waits'), '2|1', 'then scans, with no second wait');
+	resume($paused);
 	is($readers[1]->query_safe(''), $rows + 2, 'and takes no outdated result');
 	$watch->query_safe('COMMIT');
 

@@ -1,6 +1,7 @@
 
 # A server whose hooks snapcache cannot use starts all the same, says once
-# why and what to do, and is observed.
+# why and what to do, and is observed.  One that snapcache was not compiled for
+# does not start.
 
 use strict;
 use warnings FATAL => 'all';
@@ -50,6 +51,15 @@ for my $case (@cases)
 }
 
 $node->stop;
+{
+	local $ENV{SNAPCACHE_TEST_API} = 'larger';
+	ok(!$node->start(fail_ok => 1), 'snapshots that would not fit prevent a start');
+}
+like(
+	slurp_file($node->logfile),
+	qr/FATAL: .*size of a snapshot\n.*DETAIL: .*\d+ subxids.*\n.*HINT: +Rebuild/,
+	'with cause and remedy');
+
 $node->start;
 is(stats($node)->{state}, 'active', 'active once the cause is gone');
 

@@ -44,6 +44,7 @@ my %roles = (
 	counter => ['keep_counting'],
 	watcher1 => ['keep_watching'],
 	watcher2 => ['keep_watching'],
+	stamper => ['keep_stamping'],
 	tally => ['keep_tallying']);
 my @names = sort keys %roles;
 my (%workers, $admin, $witness);
@@ -126,9 +127,9 @@ sub one_round
 	flip_settings($round);
 	replace_worker($names[ $round % @names ]);
 
-	$admin->query_safe("REINDEX INDEX CONCURRENTLY ${table}_pkey");
-	$admin->query_safe("SELECT bt_index_check('${table}_pkey', true)");
-	$admin->query_safe('VACUUM checking, savings, counter, tally');
+	$admin->query_safe("REINDEX INDEX CONCURRENTLY $_; SELECT bt_index_check('$_', true)")
+	  for "${table}_pkey", 'slow_index';
+	$admin->query_safe('VACUUM checking, savings, counter, tally, passbooks');
 
 	# The same as the watchers check, but as a client sees it
 	for (1 .. 5)
@@ -175,6 +176,7 @@ stop_workers($node, values %workers);
 is($admin->query_safe('SELECT summary FROM books'), BALANCED, 'the total is kept');
 is( $admin->query_safe(
 		q{SELECT pg_stat_get_tuples_hot_updated('checking'::regclass) > 0
+		  AND pg_stat_get_tuples_hot_updated('passbooks'::regclass) > 0
 		  AND (SELECT n > 1 FROM counter)}),
 	't',
 	'there were HOT updates and commits to watch');

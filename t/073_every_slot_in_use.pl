@@ -4,6 +4,7 @@
 use strict;
 use warnings FATAL => 'all';
 
+use File::Basename qw(dirname);
 use SnapcacheTest;
 use Test::More;
 
@@ -19,13 +20,14 @@ max_worker_processes = $workers
 max_logical_replication_workers = 0
 autovacuum_max_workers = 1
 autovacuum_naptime = 1s
+dynamic_library_path = '\$libdir:@{[ dirname($ENV{SNAPCACHE_TEST_MODULE}) ]}'
 });
+load_test_module($node);
 $node->append_conf('postgresql.conf', 'autovacuum_worker_slots = 1')
   if $node->pg_version >= 18;
 
 # write_rows() leaves 64 subxids, and moves xmax past its xid by aborting
 # another.  ANALYZE of "bait" calls it, which makes autovacuum a writer too.
-# Parallel workers cannot write; they only wait at the gate.
 $node->safe_psql(
 	'postgres', q{
 CREATE TABLE t (n int) WITH (autovacuum_enabled = off);
@@ -40,7 +42,7 @@ BEGIN
 		END;
 	END LOOP;
 END $$;
-CREATE FUNCTION gate(int) RETURNS int PARALLEL SAFE LANGUAGE plpgsql
+CREATE FUNCTION gate(int) RETURNS int LANGUAGE plpgsql
 	AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN 1; END';
 CREATE FUNCTION write_and_wait(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$
 BEGIN
@@ -52,8 +54,6 @@ BEGIN
 END $$;
 CREATE TABLE bait (n int) WITH (autovacuum_analyze_threshold = 0);
 CREATE STATISTICS bait_stats ON (write_and_wait(n)) FROM bait;
-CREATE TABLE wide WITH (parallel_workers = 2, autovacuum_enabled = off)
-	AS SELECT generate_series(1, 2000) AS n;
 });
 
 # From here on no connection closes, for its slot would not be free at once.
@@ -65,7 +65,7 @@ push @sessions, map {
 	$node->background_psql('postgres', replication => 'database')
 } 1 .. $senders;
 $_->set_query_timer_restart for @sessions;
-my ($keeper, $leader, @others) = @sessions;
+my ($keeper, @others) = @sessions;
 
 sub wait_at_gate
 {
@@ -86,13 +86,14 @@ wait_at_gate(1);
 $keeper->query_safe("BEGIN; SELECT write_rows(); PREPARE TRANSACTION 'p$_'")
   for 1 .. $prepared;
 $_->query_safe('BEGIN; SELECT write_rows()') for @sessions;
-$leader->query_safe(
-	q{SET LOCAL parallel_setup_cost = 0; SET LOCAL parallel_leader_participation = off;
-	  SET LOCAL min_parallel_table_scan_size = 0});
-send_query($leader, 'SELECT sum(gate(n)) FROM wide');
+is( $keeper->query_safe(
+		"SELECT count(*) FROM generate_series(0, $workers)
+		 WHERE test_start_worker('SELECT write_rows(); SELECT gate(1)')"),
+	$workers,
+	'there is no room for another worker');
 wait_at_gate(1 + $workers);
 
-my $writers = $backends + $senders + $prepared + 1;
+my $writers = $backends + $senders + $prepared + $workers + 1;
 my $look = q{SELECT count(*), (SELECT count(*) FROM pg_snapshot_xip(pg_current_snapshot()))
 	FROM t};
 
@@ -100,7 +101,7 @@ like(($node->psql('postgres', 'SELECT'))[2],
 	qr/too many clients/, 'there is no room for another connection');
 is($_->query_safe($look), '64|' . ($writers - 1),
 	'a writer sees its own rows, and all the others running')
-  for $keeper, @others;
+  for @sessions;
 is( $keeper->query_safe(
 		'SELECT xid_count, subxid_count >= 64 * xid_count - 1, overflowed, valid FROM snapcache_snapshot()'
 	),
@@ -108,12 +109,12 @@ is( $keeper->query_safe(
 	'the shared snapshot has room for them all');
 
 $keeper->query_safe('COMMIT; SELECT pg_advisory_unlock(1)');
-is($leader->query_safe('COMMIT'), 2000, 'the parallel query finishes');
 $_->query_safe('COMMIT') for @others;
 $keeper->query_safe("COMMIT PREPARED 'p$_'") for 1 .. $prepared;
 
-# This waits for autovacuum's commit.
-$keeper->query_safe('SET deadlock_timeout = 1000000; DROP TABLE bait');
+# This waits for the commits of autovacuum and the workers.
+$keeper->query_safe(
+	'SET deadlock_timeout = 1000000; BEGIN; DROP TABLE bait; LOCK t; COMMIT');
 is($keeper->query_safe('SELECT count(*) FROM t'), 64 * $writers, 'no row is lost');
 is(counter($keeper, 'state, shared_hits > 0'), 'active|t', 'the cache served');
 $_->quit for @sessions;

@@ -22,9 +22,10 @@ sub attach_pauses
 	my ($node) = @_;
 
 	$node->safe_psql(
-		'postgres', "SELECT test_attach_pause('snapcache-' || p, '$folder')
-		FROM unnest('{copying,before-xmin,publishing,building,map-lookup}'::text[]) p"
-	);
+		'postgres',
+		join '',
+		map { "SELECT test_attach_pause('snapcache-$_', '$folder');" }
+		  qw(announcing before-xmin building copying map-lookup publishing verifying));
 	return;
 }
 

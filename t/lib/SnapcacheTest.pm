@@ -90,7 +90,8 @@ sub load_test_module
 		'test_oldest_xid(bigint) RETURNS xid',
 		'test_count_waiting(text) RETURNS int',
 		'test_hold_procarray(text) RETURNS void',
-		'test_attach_pause(text, text) RETURNS void');
+		'test_attach_pause(text, text) RETURNS void',
+		'test_start_worker(text) RETURNS bool');
 	return;
 }
 

@@ -18,6 +18,14 @@ CREATE TABLE counter AS SELECT 1::bigint AS n;
 CREATE TABLE tally AS SELECT 0::bigint AS hits, 0::bigint AS shared_hits;
 CREATE UNLOGGED TABLE padding ();
 
+-- One row to a page, and an index so slow to build that the later pages are
+-- updated and pruned while the build's snapshot still needs their rows.
+CREATE FUNCTION slowly(id int) RETURNS int IMMUTABLE LANGUAGE sql
+    AS 'SELECT id FROM pg_sleep(0.02)';
+CREATE TABLE passbooks (id int, stamps int, paper char(500)) WITH (fillfactor = 10);
+INSERT INTO passbooks SELECT generate_series(1, 6), 0, '';
+CREATE INDEX slow_index ON passbooks (slowly(id));
+
 -- Sequences obey no snapshot, so they carry news between connections.
 CREATE UNLOGGED SEQUENCE acknowledged;
 CREATE UNLOGGED SEQUENCE transfers;
@@ -123,6 +131,15 @@ BEGIN
             END IF;
         END LOOP;
         COMMIT;
+    END LOOP;
+END $$;
+
+CREATE PROCEDURE keep_stamping() LANGUAGE plpgsql AS $$
+BEGIN
+    FOR batch IN 1..20 LOOP
+        UPDATE passbooks SET stamps = stamps + 1;
+        COMMIT;
+        PERFORM pg_sleep(0.005);
     END LOOP;
 END $$;
 

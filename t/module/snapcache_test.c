@@ -2,7 +2,8 @@
  *
  * snapcache_test.c
  *	  What the tests cannot do from SQL: look inside a snapshot, damage the
- *	  cache, hold a process still, and pose as a different server.
+ *	  cache, hold a process still, write from a background worker, and pose
+ *	  as a different server.
  *
  * A process is held by a file, because releasing it through SQL would take a
  * snapshot, which is what it may be blocking.
@@ -13,7 +14,11 @@
 
 #include <unistd.h>
 
+#include "access/xact.h"
+#include "executor/spi.h"
 #include "fmgr.h"
+#include "postmaster/bgworker.h"
+#include "storage/ipc.h"
 #include "storage/shmem.h"
 #include "utils/builtins.h"
 #include "utils/snapmgr.h"
@@ -24,6 +29,7 @@
 PG_MODULE_MAGIC;
 
 PGDLLEXPORT void _PG_init(void);
+PGDLLEXPORT void test_worker_main(Datum database);
 
 PG_FUNCTION_INFO_V1(test_snapshot_shape);
 PG_FUNCTION_INFO_V1(test_damage);
@@ -31,10 +37,19 @@ PG_FUNCTION_INFO_V1(test_oldest_xid);
 PG_FUNCTION_INFO_V1(test_count_waiting);
 PG_FUNCTION_INFO_V1(test_hold_procarray);
 PG_FUNCTION_INFO_V1(test_attach_pause);
+PG_FUNCTION_INFO_V1(test_start_worker);
+
+/* Runs after the ProcArray has been sized, and before snapcache looks at it. */
+static void
+miscount_slots(void)
+{
+	max_prepared_xacts--;
+}
 
 /*
- * When preloaded ahead of snapcache, make the hook API look as the environment
- * variable SNAPCACHE_TEST_API says: "absent", "newer" or "taken".
+ * When preloaded ahead of snapcache, make the server look as the environment
+ * variable SNAPCACHE_TEST_API says: its hook API "absent", "newer" or "taken",
+ * or its snapshots "larger".
  */
 void
 _PG_init(void)
@@ -51,6 +66,8 @@ _PG_init(void)
 		*api = NULL;
 	else if (strcmp(pose, "newer") == 0)
 		*api = &newer;
+	else if (strcmp(pose, "larger") == 0)
+		shmem_startup_hook = miscount_slots;
 	else if (*api != NULL)
 		((SnapshotHookAPI *) *api)->install(&no_hooks);
 }
@@ -80,7 +97,9 @@ test_damage(PG_FUNCTION_ARGS)
 	char	   *area = ShmemInitStruct(name, size, &found);
 	EntryShmem *shmem = (EntryShmem *) area;
 
-	if (strcmp(kind, "xmax") == 0)
+	if (strcmp(kind, "xmin") == 0)
+		shmem->entry.xmin = shmem->entry.xmax;
+	else if (strcmp(kind, "xmax") == 0)
 		shmem->entry.xmax--;
 	else if (strcmp(kind, "lost xid") == 0)
 		shmem->entry.xcnt--;
@@ -88,6 +107,20 @@ test_damage(PG_FUNCTION_ARGS)
 		shmem->xids[shmem->entry.xcnt++] = shmem->entry.xmax - 1;
 	else if (strcmp(kind, "lost subxid") == 0)
 		shmem->entry.subxcnt--;
+	else if (strcmp(kind, "huge counts") == 0)
+	{
+		for (int i = 0; i < snapcache_max_xids() + snapcache_max_subxids(); i++)
+			shmem->xids[i] = shmem->entry.xmax - 1;
+		shmem->entry.xcnt = shmem->entry.subxcnt = PG_INT32_MAX;
+	}
+	else if (strcmp(kind, "order") == 0)
+	{
+		TransactionId *subxip = shmem->xids + snapcache_max_xids();
+		TransactionId first = subxip[0];
+
+		subxip[0] = subxip[1];
+		subxip[1] = first;
+	}
 	else if (strcmp(kind, "lost overflow") == 0)
 		shmem->entry.nunlisted = 0;
 	else if (strcmp(kind, "lost parents") == 0)
@@ -115,7 +148,7 @@ test_count_waiting(PG_FUNCTION_ARGS)
 	const char *wanted = text_to_cstring(PG_GETARG_TEXT_PP(0));
 	int			count = 0;
 
-	for (int i = 0; i < MaxBackends; i++)
+	for (uint32 i = 0; i < ProcGlobal->allProcCount; i++)
 	{
 		const char *event = pgstat_get_wait_event(ProcGlobal->allProcs[i].wait_event_info);
 
@@ -152,17 +185,61 @@ test_hold_procarray(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
+/*
+ * Have a background worker run a query in this database.  The server must be
+ * able to find this library by dynamic_library_path.
+ */
+Datum
+test_start_worker(PG_FUNCTION_ARGS)
+{
+	BackgroundWorker worker = {
+		.bgw_name = "test worker",
+		.bgw_flags = BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION,
+		.bgw_start_time = BgWorkerStart_RecoveryFinished,
+		.bgw_restart_time = BGW_NEVER_RESTART,
+		.bgw_library_name = "snapcache_test",
+		.bgw_function_name = "test_worker_main",
+		.bgw_main_arg = ObjectIdGetDatum(MyDatabaseId),
+	};
+
+	text_to_cstring_buffer(PG_GETARG_TEXT_PP(0), worker.bgw_extra, BGW_EXTRALEN);
+
+	PG_RETURN_BOOL(RegisterDynamicBackgroundWorker(&worker, NULL));
+}
+
+void
+test_worker_main(Datum database)
+{
+	BackgroundWorkerUnblockSignals();
+	BackgroundWorkerInitializeConnectionByOid(DatumGetObjectId(database), InvalidOid, 0);
+
+	StartTransactionCommand();
+	PushActiveSnapshot(GetTransactionSnapshot());
+	SPI_connect();
+	if (SPI_execute(MyBgworkerEntry->bgw_extra, false, 0) < 0)
+		elog(ERROR, "could not run: %s", MyBgworkerEntry->bgw_extra);
+	SPI_finish();
+	PopActiveSnapshot();
+	CommitTransactionCommand();
+}
+
 #if PG_VERSION_NUM >= 180000 && defined(USE_INJECTION_POINTS)
 
 PGDLLEXPORT void test_pause(const char *name, const void *folder, void *arg);
 
-/* Injection point callback: pause if the file FOLDER/NAME.PID exists. */
+/*
+ * Injection point callback: pause if the file FOLDER/NAME.PID exists.  A point
+ * that passes a snapshot also has its completion count logged.
+ */
 void
 test_pause(const char *name, const void *folder, void *arg)
 {
 	char		path[MAXPGPATH];
 
 	snprintf(path, sizeof(path), "%s/%s.%d", (const char *) folder, name, MyProcPid);
+	if (arg != NULL && access(path, F_OK) == 0)
+		elog(LOG, "completion count at %s: " UINT64_FORMAT,
+			 name, ((Snapshot) arg)->snapXactCompletionCount);
 	pause_if_armed(path);
 }
 
