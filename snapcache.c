@@ -205,6 +205,8 @@ _PG_init(void)
 
 	define_settings();
 	attach_to_server();
+	if (snapcache_core != NULL)
+		sc_events_register_callbacks();
 	if (is_incremental())
 		sc_queue_register_callbacks();
 	sc_observe_install_hooks();

@@ -3,13 +3,17 @@
  * events.c
  *	  What each strategy does when the set of running xids changes.
  *
- * All of this runs under exclusive ProcArrayLock, mostly after commit, and
- * whether or not this backend has the cache enabled.  It must be quick and
+ * The hooks run under exclusive ProcArrayLock, mostly after commit, and
+ * whether or not this backend has the cache enabled.  They must be quick and
  * must not fail.
  *
  *-------------------------------------------------------------------------
  */
 #include "postgres.h"
+
+#include "access/xact.h"
+#include "storage/ipc.h"
+#include "storage/procarray.h"
 
 #include "entry.h"
 #include "events.h"
@@ -66,4 +70,40 @@ sc_event_apply(XidEvent event, TransactionId xid,
 
 	sc_entry_validate();
 	count_event(event);
+}
+
+/*
+ * An error during the abort at a backend's exit makes it skip the rest of the
+ * abort, and leave the ProcArray with its xid set.  That takes the xid out of
+ * every later scan without an event, so it would stay in the entry and hold
+ * back xmin for good.  End it in the regular way first.
+ */
+static void
+end_abandoned_xid(int code, Datum arg)
+{
+	if (TransactionIdIsValid(MyProc->xid))
+		ProcArrayEndTransaction(MyProc, MyProc->xid);
+}
+
+/*
+ * Exit callbacks run in reverse order, so ours must be registered after the
+ * backend has joined the ProcArray.  Its first transaction, in InitPostgres(),
+ * is the first chance.
+ */
+static void
+watch_for_exit(XactEvent event, void *arg)
+{
+	static bool watching = false;
+
+	if (unlikely(!watching) && event == XACT_EVENT_PRE_COMMIT)
+	{
+		on_shmem_exit(end_abandoned_xid, (Datum) 0);
+		watching = true;
+	}
+}
+
+void
+sc_events_register_callbacks(void)
+{
+	RegisterXactCallback(watch_for_exit, NULL);
 }

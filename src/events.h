@@ -10,6 +10,7 @@
 
 #include "snapshot_hook.h"
 
+extern void sc_events_register_callbacks(void);
 extern void sc_event_invalidate(XidEvent event, TransactionId xid,
 								int nsubxids, const TransactionId *subxids);
 extern void sc_event_apply(XidEvent event, TransactionId xid,

@@ -126,7 +126,7 @@ add_subxid(TransactionId top, TransactionId xid)
 
 /*
  * Add the xids that xmax is passing over, except those of the transaction
- * that is ending, if any.
+ * that is ending, if any, and of any that has ended and left some behind.
  */
 static inline void
 admit_queued(TransactionId xmax, TransactionId ending)
@@ -140,6 +140,8 @@ admit_queued(TransactionId xmax, TransactionId ending)
 
 		if (item.xid == item.top)
 			add_top(item.xid);
+		else if (xids_find(sc_entry_xip, sc_entry->xcnt, item.top) < 0)
+			continue;
 		else if (item.unlisted)
 			unlist(item.top);
 		else
@@ -201,4 +203,8 @@ sc_running_apply(XidEvent event, TransactionId xid,
 
 	entry->xmin = entry->xcnt > 0 ? sc_entry_xip[0] : xmax;
 	entry->sole_unlisted = entry->nunlisted == 1 ? unlisted[0] : InvalidTransactionId;
+
+	/* XidInMVCCSnapshot() would miss the xids behind one that precedes xmin. */
+	Assert(entry->subxcnt == 0 || xid_before(entry->xmin, sc_entry_subxip[0]));
+	Assert(entry->nunlisted == 0 || !xid_before(unlisted[0], entry->xmin));
 }

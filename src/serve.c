@@ -83,7 +83,7 @@ try_lock_free(Snapshot snapshot, SnapshotHorizon *horizon, bool set_xmin)
 		/*
 		 * If the version is unchanged after this barrier, the copy is whole
 		 * (pairs with the write barrier in sc_event_apply()).  And any
-		 * horizon that could be newer than our xmin will be computed after
+		 * horizon that could free a row that we see will be computed after
 		 * the next commit, and will see our xmin (pairs with the barrier in
 		 * that commit's release of ProcArrayLock).
 		 */

@@ -4,10 +4,10 @@
  *	  Checking served snapshots against a scan.
  *
  * Two right snapshots for one completion count can differ: in order, in the
- * duplicates that PREPARE causes, in subxids that are past xmax, aborted or
- * the caller's own, and in whether they list subxids at all.  So they are
- * compared by what they mean.  What core's scan can't vouch for is checked
- * against pg_subtrans.
+ * duplicates that PREPARE causes, in subxids that are past xmax, aborted,
+ * unused or the caller's own, and in whether they list subxids at all.  So
+ * they are compared by what they mean.  What core's scan can't vouch for is
+ * checked against pg_subtrans.
  *
  *-------------------------------------------------------------------------
  */
@@ -69,11 +69,11 @@ draw_countdown(void)
 }
 
 static bool
-ascends(const TransactionId *xids, int count)
+ascends_from(TransactionId xmin, const TransactionId *xids, int count)
 {
-	for (int i = 1; i < count; i++)
+	for (int i = 0; i < count; i++)
 	{
-		if (xid_before(xids[i], xids[i - 1]))
+		if (xid_before(xids[i], i == 0 ? xmin : xids[i - 1]))
 			return false;
 	}
 	return true;
@@ -98,13 +98,21 @@ in_subxip(Snapshot snapshot, TransactionId xid)
 	return xids_find(snapshot->subxip, snapshot->subxcnt, xid) >= 0;
 }
 
+/* Was this subxid only taken from the counter, and given to no subtransaction? */
+static bool
+is_unused(TransactionId xid)
+{
+	return !TransactionIdIsValid(SubTransGetParent(xid)) && !TransactionIdDidCommit(xid);
+}
+
 /* Does a visibility check come out the same whether or not xid is listed? */
 static bool
 is_immaterial(Snapshot snapshot, TransactionId xid)
 {
 	return !xid_before(xid, snapshot->xmax) ||
 		(TransactionIdIsValid(MyProc->xid) && TransactionIdIsCurrentTransactionId(xid)) ||
-		TransactionIdDidAbort(xid);
+		TransactionIdDidAbort(xid) ||
+		is_unused(xid);
 }
 
 /* Does b treat as running all that a lists? */
@@ -208,8 +216,8 @@ find_difference(Snapshot served, Snapshot scan)
 
 	if (!SnapshotIsSorted(served))
 		sort_arrays(served);
-	else if (!ascends(served->xip, (int) served->xcnt) ||
-			 !ascends(served->subxip, served->subxcnt))
+	if (!ascends_from(served->xmin, served->xip, (int) served->xcnt) ||
+		!ascends_from(served->xmin, served->subxip, served->subxcnt))
 		return "The cached snapshot is out of order.";
 	sort_arrays(scan);
 

@@ -8,10 +8,16 @@
  * ProcArrayLock.  In between they wait here, in order of assignment.  Each of
  * the two locks guards one end of the queue.
  *
- * The queue cannot overflow.  The end of a transaction moves xmax past all of
- * its xids, so every item belongs to a running transaction.  Two places are
- * kept for each of those: one for its xid, and one for saying that it has
- * stopped announcing subxids, which it does when the other places run short.
+ * The end of a transaction moves xmax past its top-level xid, and past the
+ * subxids that xact.c knows of.  Any that it took by calling
+ * GetNewTransactionId() itself, as tools for rehearsing wraparound do, can stay
+ * in the queue after it has ended.
+ *
+ * The queue cannot overflow.  When room runs short, a transaction stops
+ * announcing subxids and says so in one last item.  Three places are kept for
+ * each transaction slot: two for the xid and the last item of a transaction
+ * that began after the oldest item, all of which are running, and one for the
+ * last item of a transaction that was running already.
  *
  *-------------------------------------------------------------------------
  */
@@ -30,10 +36,10 @@
 #define PLACES_PER_SLOT 16
 
 /*
- * Places per slot that subxids may not take.  Two are needed; the third keeps
- * a writer well away from the item that a reader has only just taken.
+ * Places per slot that subxids may not take.  Three are needed; the fourth
+ * keeps a writer well away from the item that a reader has only just taken.
  */
-#define RESERVED_PER_SLOT 3
+#define RESERVED_PER_SLOT 4
 
 XidQueue   *sc_queue = NULL;
 uint32		sc_queue_mask = 0;

@@ -20,6 +20,7 @@ my @cases = (
 	[ 'lost xid', 'entry', 0, 'lacks a running' ],
 	[ 'extra xid', 'entry', 0, 'is not running' ],
 	[ 'lost subxid', 'entry', 5, 'lacks a running' ],
+	[ 'stale subxid', 'entry', 5, 'out of order' ],
 	[ 'huge counts', 'entry', 0, 'lacks a running' ]);
 push @cases, [ 'order', 'entry', 5, 'out of order' ],
   [ 'lost subxid', 'entry', 100, 'disagree with pg_subtrans' ],

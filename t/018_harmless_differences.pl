@@ -9,6 +9,7 @@ use SnapcacheTest;
 use Test::More;
 
 my $node = new_node('node', conf => 'snapcache.verify_rate = 1');
+load_test_module($node);
 $node->safe_psql('postgres', 'CREATE TABLE t (n int)');
 
 my $reader = session($node);
@@ -47,6 +48,12 @@ passes($writer, 86, "more of the reader's own subxids than its PGPROC holds");
 
 $writer->query_safe(in_subxacts(1, "$insert; PERFORM 1 / 0"));
 passes($reader, 0, 'an aborted child, which pg_subtrans still knows');
+
+$writer->query_safe(
+	'ROLLBACK; BEGIN; SAVEPOINT s; INSERT INTO t VALUES (0); SELECT test_waste_xids(5)');
+commit_something($node);
+$writer->query_safe('ROLLBACK TO s');
+passes($reader, 0, 'unused subxids, which only the scan lists after a rollback');
 
 $writer->query_safe('ROLLBACK');
 my @writers = map { open_writer($node, 60) } 1 .. 5;

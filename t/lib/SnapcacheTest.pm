@@ -91,7 +91,9 @@ sub load_test_module
 		'test_count_waiting(text) RETURNS int',
 		'test_hold_procarray(text) RETURNS void',
 		'test_attach_pause(text, text) RETURNS void',
-		'test_start_worker(text) RETURNS bool');
+		'test_start_worker(text) RETURNS bool',
+		'test_waste_xids(int) RETURNS void',
+		'test_exit_with_xid() RETURNS void');
 	return;
 }
 

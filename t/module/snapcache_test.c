@@ -2,8 +2,8 @@
  *
  * snapcache_test.c
  *	  What the tests cannot do from SQL: look inside a snapshot, damage the
- *	  cache, hold a process still, write from a background worker, and pose
- *	  as a different server.
+ *	  cache, hold a process still, write from a background worker, take xids
+ *	  irregularly, and pose as a different server.
  *
  * A process is held by a file, because releasing it through SQL would take a
  * snapshot, which is what it may be blocking.
@@ -38,6 +38,8 @@ PG_FUNCTION_INFO_V1(test_count_waiting);
 PG_FUNCTION_INFO_V1(test_hold_procarray);
 PG_FUNCTION_INFO_V1(test_attach_pause);
 PG_FUNCTION_INFO_V1(test_start_worker);
+PG_FUNCTION_INFO_V1(test_waste_xids);
+PG_FUNCTION_INFO_V1(test_exit_with_xid);
 
 /* Runs after the ProcArray has been sized, and before snapcache looks at it. */
 static void
@@ -121,6 +123,8 @@ test_damage(PG_FUNCTION_ARGS)
 		subxip[0] = subxip[1];
 		subxip[1] = first;
 	}
+	else if (strcmp(kind, "stale subxid") == 0)
+		shmem->xids[snapcache_max_xids()] = shmem->entry.xmin - 1;
 	else if (strcmp(kind, "lost overflow") == 0)
 		shmem->entry.nunlisted = 0;
 	else if (strcmp(kind, "lost parents") == 0)
@@ -221,6 +225,36 @@ test_worker_main(Datum database)
 	SPI_finish();
 	PopActiveSnapshot();
 	CommitTransactionCommand();
+}
+
+/* Take subxids that xact.c knows nothing of, as wraparound rehearsals do. */
+Datum
+test_waste_xids(PG_FUNCTION_ARGS)
+{
+	(void) GetTopTransactionId();
+	for (int i = 0; i < PG_GETARG_INT32(0); i++)
+		(void) GetNewTransactionId(true);
+
+	PG_RETURN_VOID();
+}
+
+static void
+take_last_xids(int code, Datum arg)
+{
+	(void) GetNewTransactionId(false);
+	(void) GetNewTransactionId(true);
+}
+
+/*
+ * Leave xids in our PGPROC at exit, as an error in the final abort does.  That
+ * would leave locks too, which a server with assertions does not survive.
+ */
+Datum
+test_exit_with_xid(PG_FUNCTION_ARGS)
+{
+	on_shmem_exit(take_last_xids, (Datum) 0);
+
+	PG_RETURN_VOID();
 }
 
 #if PG_VERSION_NUM >= 180000 && defined(USE_INJECTION_POINTS)

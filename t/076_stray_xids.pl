@@ -1,0 +1,61 @@
+# Xids that never end in the regular way do not stay in the shared snapshot:
+# those that a transaction takes behind xact.c's back, and those that a backend
+# still has when it exits.
+
+use strict;
+use warnings FATAL => 'all';
+
+use SnapcacheTest;
+use Test::More;
+
+my $node = new_node('node');
+load_test_module($node);
+$node->safe_psql('postgres', 'CREATE TABLE t (n int)');
+
+my $count = 'SELECT count(*) FROM t';
+
+sub check
+{
+	my ($name) = @_;
+	my $writer = open_writer($node, 1);
+
+	commit_something($node);
+	like(
+		$node->safe_psql('postgres', "SELECT test_snapshot_shape(), ($count)"),
+		qr/^1 xids, 1 subxids(, sorted)?\|0$/,
+		"$name: only a later writer is running");
+	is($writer->query_safe("COMMIT; $count; TRUNCATE t"), 2, "$name: it loses no row");
+	$writer->quit;
+	return;
+}
+
+# The end of these transactions leaves xmax short of their subxids.
+for my $end ('COMMIT', 'ROLLBACK', q{PREPARE TRANSACTION 'p'; COMMIT PREPARED 'p'})
+{
+	for my $wasted (10, 1000)
+	{
+		$node->safe_psql('postgres', "BEGIN; SELECT test_waste_xids($wasted); $end");
+		check("$wasted wasted before " . $end =~ s/ .*//r);
+	}
+}
+
+# The queue is full of what ended transactions have left, when as many begin.
+my @sessions = map { session($node) } 1 .. 18;
+$_->query_safe('BEGIN; SELECT pg_current_xact_id()') for @sessions;
+$_->query_safe('SELECT test_waste_xids(300)') for @sessions;
+$_->query_safe('COMMIT') for @sessions;
+$_->query_safe('BEGIN; SAVEPOINT s; INSERT INTO t VALUES (1)') for @sessions;
+commit_something($node);
+is($node->safe_psql('postgres', $count), 0, 'writers behind a full queue are running');
+$_->query_safe('COMMIT') for @sessions;
+is($sessions[0]->query_safe("$count; TRUNCATE t"), 18, 'and lose no row');
+$_->quit for @sessions;
+check('a full queue');
+
+my $pid = $node->safe_psql('postgres', 'SELECT pg_backend_pid() FROM test_exit_with_xid()');
+wait_until(sub { !kill 0, $pid }) or die 'the backend did not exit';
+check('an exit with an xid');
+
+served_cleanly($node);
+
+done_testing();
