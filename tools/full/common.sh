@@ -39,6 +39,14 @@ set_up() {
 		die "could not create a template cluster"
 }
 
+# For the tests that compare with an unpatched server
+use_stock_server() {
+	local prefix
+
+	prefix=$("$ROOT/tools/build-server" --pg "$major" --flavor "${SNAPCACHE_STOCK_FLAVOR:-stock}")
+	export SNAPCACHE_STOCK_BINDIR=$prefix/bin
+}
+
 # quietly COMMAND...: show its output only if it fails.
 quietly() {
 	local log=$work/tmp/quietly.$BASHPID
