@@ -16,6 +16,11 @@
 #define VALIDATE_BARRIER	3	/* sc_entry_validate() */
 #define UPDATE_BARRIER		4	/* sc_event_apply() */
 #define QUEUE_BARRIER		5	/* push() */
+#define FULL_BARRIER_LOADS	6	/* leaves a write barrier in its place */
+#define FULL_BARRIER_STORES 7	/* leaves a read barrier in its place */
+#define COPY_BARRIER		8	/* try_lock_free(), the read barrier */
+#define LOCKED_BARRIER		9	/* get_locked() */
+#define TAKE_BARRIER		10	/* sc_queue_take() */
 
 #ifdef INCREMENTAL
 #define NXIDS		3
@@ -29,18 +34,23 @@
 #define XMIN		1
 #define XMAX		2
 #define XIP			3
-#define PROC_XMIN(reader) (4 + (reader))
-#define QUEUE_HEAD	6
-#define QUEUE(i)	(7 + (i))
+#define QUEUE_HEAD	4
+#define QUEUE(i)	(5 + (i))
+#define PROC_XMIN(reader) (8 + (reader))
 #define NLOCATIONS	10
+#define NLOADED		8
 #define NCPUS		4
+#define HISTORY		(2 * NXIDS + 1)
+
+#define ENTRY		15			/* VERSION to XIP, for watch() */
+#define ENTRY_AND_QUEUE 255
 
 #include "memory.pml"
 
 #define INVALID		0
 #define UPDATING	99
 
-/* Locks.  Releasing one is a full barrier. */
+/* LWLocks */
 bool		xid_gen_lock, build_lock, array_exclusive;
 byte		array_shared;
 
@@ -57,7 +67,6 @@ byte		true_xip[NXIDS + 2];
 byte		acknowledged = 1;	/* count of the last commit that returned */
 byte		horizon;			/* the highest so far */
 
-#define bit_of(xid) (1 << (xid))
 #define scan_xmax	(latest_completed + 1)
 #define scan_xip	(running & (bit_of(scan_xmax) - 1))
 #define oldest(xids, otherwise) \
@@ -65,7 +74,7 @@ byte		horizon;			/* the highest so far */
 
 inline validate()
 {
-	barrier(VALIDATE_BARRIER);
+	write_barrier(VALIDATE_BARRIER);
 	store(VERSION, count)
 }
 
@@ -73,52 +82,77 @@ inline validate()
 inline begin()
 {
 	d_step {
-		!xid_gen_lock -> xid_gen_lock = true;
+		lwlock_acquire(!xid_gen_lock);
+		xid_gen_lock = true;
 		xid = next_xid;
 		next_xid++;
 		running = running | bit_of(xid)
 	}
 #ifdef INCREMENTAL
 	store(QUEUE(xid - 1), xid);
-	barrier(QUEUE_BARRIER);
+	write_barrier(QUEUE_BARRIER);
 	store(QUEUE_HEAD, xid);
 #endif
-	d_step { drained -> xid_gen_lock = false }
+	d_step { lwlock_release(); xid_gen_lock = false }
 }
 
 /* sc_event_apply() */
 inline apply()
 {
 	store(VERSION, UPDATING);
-	barrier(UPDATE_BARRIER);
-	xids = load(XIP) & ~bit_of(xid);
+	atomic { load(xids, XIP); xids = xids & ~bit_of(xid) }
 	do
-	:: queue_tail != load(QUEUE_HEAD) ->
-		item = load(QUEUE(queue_tail));
+	:: atomic {
+		load(head, QUEUE_HEAD);
 		if
-		:: d_step {
-			item < scan_xmax -> queue_tail++;
-			xids = (item == xid -> xids : xids | bit_of(item))
-		}
-		:: item >= scan_xmax -> break
+		:: queue_tail == head -> head = 0; break
+		:: else -> head = 0; read_barrier(TAKE_BARRIER)
 		fi
-	:: queue_tail == load(QUEUE_HEAD) -> break
-	od;
+	}
 	atomic {
+		load(item, QUEUE(queue_tail));
+		if
+		:: item < scan_xmax ->
+			queue_tail++;
+			xids = (item == xid -> xids : xids | bit_of(item));
+			item = 0
+		:: else -> item = 0; break
+		fi
+	}
+	od;
+
+	/* In the code this precedes the loads above, but they may pass it. */
+	atomic {
+		write_barrier(UPDATE_BARRIER);
+		d_step { watch(0) }
 		store(XIP, xids);
 		store(XMIN, oldest(xids, scan_xmax));
 		store(XMAX, scan_xmax);
-		xids = 0;
-		item = 0
+		xids = 0
 	}
 	validate()
+}
+
+/* sc_event_invalidate() */
+inline invalidate()
+{
+	atomic {
+		load(version, VERSION);
+		if
+		:: version != INVALID -> store(VERSION, INVALID)
+		:: else
+		fi;
+		d_step { watch(0); version = 0 }
+	}
 }
 
 /* ProcArrayEndTransaction() */
 inline commit()
 {
 	d_step {
-		!array_exclusive && array_shared == 0 -> array_exclusive = true;
+		lwlock_acquire(!array_exclusive && array_shared == 0);
+		watch(ENTRY_AND_QUEUE);
+		array_exclusive = true;
 		running = running & ~bit_of(xid);
 		latest_completed = (xid > latest_completed -> xid : latest_completed);
 		count++;
@@ -128,14 +162,14 @@ inline commit()
 #ifdef INCREMENTAL
 	apply();
 #else
-	store(VERSION, INVALID);
+	invalidate();
 #endif
-	d_step { drained -> array_exclusive = false; acknowledged = count; xid = 0 }
+	d_step { lwlock_release(); array_exclusive = false; acknowledged = count; xid = 0 }
 }
 
 proctype writer(byte cpu; byte transactions)
 {
-	byte		xid, xids, item;
+	byte		xid, xids, head, item, version;
 
 	do
 	:: transactions > 0 -> begin(); commit(); transactions--
@@ -146,34 +180,67 @@ proctype writer(byte cpu; byte transactions)
 /* sc_entry_copy() */
 inline copy()
 {
-	d_step { my_count = 0; xmin = load(XMIN) }
-	xmax = load(XMAX);
-	xip = load(XIP)
+	my_count = 0;
+	load(xmin, XMIN);
+	load(xmax, XMAX);
+	load(xip, XIP)
+}
+
+inline full_barrier()
+{
+	d_step {
+		drained || omitted == FULL_BARRIER || omitted == FULL_BARRIER_STORES ->
+		if
+		:: omitted == FULL_BARRIER || omitted == FULL_BARRIER_LOADS
+		:: else -> catch_up()
+		fi;
+		skip
+	}
+}
+
+/* Forget what no longer matters, to save states. */
+inline finish_loading()
+{
+	d_step {
+		watch((snapshots > 0 -> ENTRY : 0));
+		version = 0; second = 0; attempt = 0; waited = false
+	}
 }
 
 inline try_lock_free()
 {
+next_attempt:
 	do
 	:: attempt == ATTEMPTS -> break
 	:: attempt < ATTEMPTS ->
-		d_step { attempt++; version = load(VERSION) }
-		if
-		:: version == INVALID -> break
-		:: version == UPDATING
-		:: else ->
+		atomic {
+			attempt++;
+			load(version, VERSION);
+			if
+			:: version == INVALID -> break
+			:: version == UPDATING -> goto next_attempt
+			:: version == my_count && version != INVALID
+			:: else -> read_barrier(COPY_BARRIER)
+			fi
+		}
+		atomic {
 			if
 			:: my_count != version -> copy()
 			:: else
 			fi;
-			store(PROC_XMIN(cpu), xmin);
-			barrier(FULL_BARRIER);
+			store(PROC_XMIN(cpu), xmin)
+		}
+		full_barrier();
+		atomic {
+			load(second, VERSION);
 			if
-			:: load(VERSION) == version || omitted == SECOND_CHECK ->
+			:: second == version || omitted == SECOND_CHECK ->
 				my_count = version;
+				finish_loading();
 				goto served
-			:: else -> store(PROC_XMIN(cpu), 0)
+			:: else -> version = 0; second = 0; store(PROC_XMIN(cpu), 0)
 			fi
-		fi
+		}
 	od
 }
 
@@ -183,18 +250,19 @@ inline get_locked()
 #ifndef INCREMENTAL
 	/* With single flight, a reader may wait for the builder and try again. */
 	if
-	:: d_step { drained && !build_lock -> build_lock = true; builder = true }
+	:: d_step { lwlock_acquire(!build_lock); build_lock = true; builder = true }
 	:: build_lock
 	:: build_lock && !waited ->
 		d_step { !build_lock -> waited = true; attempt = 0 }
 		goto again
 	fi;
 #endif
-	d_step { drained && !array_exclusive -> array_shared++ }
-	version = load(VERSION);
+	atomic { version = 0; attempt = 0; d_step { watch(0) } }
+	d_step { lwlock_acquire(!array_exclusive); watch(ENTRY); array_shared++ }
+	atomic { load(version, VERSION); read_barrier(LOCKED_BARRIER) }
 	if
 	:: my_count == count
-	:: my_count != count && version == count -> copy()
+	:: my_count != count && version == count -> atomic { copy() }
 	:: else ->
 		d_step { xmax = scan_xmax; xip = scan_xip; xmin = oldest(xip, xmax) }
 		if
@@ -204,15 +272,15 @@ inline get_locked()
 		:: else
 		fi
 	fi;
-	atomic { my_count = count; store(PROC_XMIN(cpu), xmin) }
-	d_step { drained -> array_shared-- }
+	atomic { my_count = count; finish_loading(); store(PROC_XMIN(cpu), xmin) }
+	d_step { lwlock_release(); array_shared-- }
 	d_step { build_lock = build_lock && !builder; builder = false }
 }
 
 proctype reader(byte cpu; byte snapshots)
 {
 	byte		xmin, xmax, xip, my_count;
-	byte		version, attempt, must_show;
+	byte		version, second, attempt, must_show;
 	bool		builder, waited;
 
 	do
@@ -228,13 +296,16 @@ served:
 			assert(my_count >= must_show);
 			assert(horizon <= xmin);
 			store(PROC_XMIN(cpu), 0);
-			version = 0; attempt = 0; must_show = 0; waited = false
+			must_show = 0
 		}
 	:: snapshots == 0 -> break
 	od
 }
 
-/* ComputeXidHorizons(), which holds ProcArrayLock in shared mode */
+/*
+ * ComputeXidHorizons(), which holds ProcArrayLock in shared mode.  A stale xmin
+ * is one from a moment since it took the lock, and it may run at any of those.
+ */
 #define held_back(xid, reader) \
 	(memory[PROC_XMIN(reader)] != 0 && memory[PROC_XMIN(reader)] < xid -> \
 	 memory[PROC_XMIN(reader)] : xid)
@@ -259,6 +330,7 @@ init
 {
 	atomic {
 		read_omitted();
+		watched[0] = ENTRY;
 		run reader(0, 2);
 #ifdef INCREMENTAL
 		/* Readers write nothing that another reads, so one is enough. */
@@ -266,6 +338,7 @@ init
 		memory[XMIN] = 1;
 		memory[XMAX] = 1;
 #else
+		watched[1] = ENTRY;
 		run reader(1, 1);
 #endif
 		run writer(2, 1);

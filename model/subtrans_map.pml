@@ -4,7 +4,7 @@
  * by the page's number.
  *
  * A lookup may decline to answer.  If it answers, that must be the xid's
- * parent, or "none" provided that the parent had not been set when it began.
+ * parent, or "none" provided that its caller did not know the parent to be set.
  */
 
 /* Guards; "./check" leaves out each in turn */
@@ -13,6 +13,8 @@
 #define FIRST_CHECK		3		/* lookup() */
 #define SECOND_CHECK	4		/* lookup() */
 #define SETTER_CHECK	5		/* sc_map_set_parent() */
+#define FIRST_BARRIER	6		/* lookup(), before it reads the parent */
+#define SECOND_BARRIER	7		/* lookup(), after it */
 
 #define NPAGES		3
 #define NO_PAGE		0
@@ -20,7 +22,9 @@
 #define TAG			0
 #define PARENT		1
 #define NLOCATIONS	2
+#define NLOADED		2
 #define NCPUS		4
+#define HISTORY		(2 * NPAGES)
 
 #include "memory.pml"
 
@@ -37,14 +41,14 @@ proctype zeroer(byte cpu)
 {
 	do
 	:: newest_page < NPAGES ->
-		d_step { !mutex -> mutex = true }
+		spin_acquire(mutex);
 		store(TAG, NO_PAGE);
-		barrier(UNTAG_BARRIER);
+		write_barrier(UNTAG_BARRIER);
 		store(PARENT, 0);
-		d_step { slot(TAG) == NOTHING -> mutex = false }
-		barrier(RETAG_BARRIER);
+		spin_release(mutex, slot(TAG) == NOTHING);
+		write_barrier(RETAG_BARRIER);
 		store(TAG, newest_page + 1);
-		d_step { drained -> newest_page++ }	/* XidGenLock is released */
+		d_step { lwlock_release(); newest_page++ }	/* XidGenLock */
 	:: else -> break
 	od
 }
@@ -52,27 +56,42 @@ proctype zeroer(byte cpu)
 /* sc_map_set_parent() */
 proctype setter(byte cpu; byte page)
 {
-	d_step { newest_page >= page && !mutex -> mutex = true }
+	byte		tag;
+
+	newest_page >= page;
+	spin_acquire(mutex);
+	load(tag, TAG);
 	if
-	:: load(TAG) == page || omitted == SETTER_CHECK -> store(PARENT, page)
+	:: tag == page || omitted == SETTER_CHECK -> store(PARENT, page)
 	:: else
 	fi;
-	d_step { drained -> mutex = false; parent_set[page] = true }
+	spin_release(mutex, drained);
+	parent_set[page] = true
 }
 
-/* lookup() */
+/*
+ * lookup().  The caller may have learnt under an LWLock that the parent is set.
+ * Or it knows nothing, not even that xids have reached the page.
+ */
 proctype reader(byte cpu)
 {
-	byte		page, parent;
+	byte		page, tag, parent;
 	bool		was_set;
 
 	select(page : 1 .. NPAGES);
-	was_set = parent_set[page];
 	if
-	:: load(TAG) == page || omitted == FIRST_CHECK ->
-		parent = load(PARENT);
+	:: d_step { lwlock_acquire(parent_set[page]); was_set = true }
+	:: skip
+	fi;
+	load(tag, TAG);
+	if
+	:: tag == page || omitted == FIRST_CHECK ->
+		read_barrier(FIRST_BARRIER);
+		load(parent, PARENT);
+		read_barrier(SECOND_BARRIER);
+		load(tag, TAG);
 		if
-		:: load(TAG) == page || omitted == SECOND_CHECK ->
+		:: tag == page || omitted == SECOND_CHECK ->
 			assert(parent == page || (parent == 0 && !was_set))
 		:: else
 		fi
@@ -84,6 +103,9 @@ init
 {
 	atomic {
 		read_omitted();
+		watched[1] = bit_of(TAG);
+		watched[2] = bit_of(TAG);
+		watched[3] = bit_of(TAG) | bit_of(PARENT);
 		run zeroer(0);
 		run setter(1, 1);
 		run setter(2, 2);
