@@ -12,6 +12,12 @@
 #error "snapcache supports PostgreSQL 15 and 18, and can observe 16 and 17"
 #endif
 
+#if PG_VERSION_NUM < 160000
+#define sc_relation_file(rel) ((rel)->rd_node)
+#else
+#define sc_relation_file(rel) ((rel)->rd_locator)
+#endif
+
 #if PG_VERSION_NUM < 170000
 #define TransamVariables ShmemVariableCache
 #define MyProcNumber (MyProc->pgprocno)

@@ -23,6 +23,7 @@
 #include "storage/bufmgr.h"
 #include "utils/rel.h"
 
+#include "compat.h"
 #include "observe.h"
 
 typedef struct ScanChoice
@@ -148,6 +149,7 @@ sc_sample_rows(PlanState *plan, Snapshot snapshot, RowXids *result)
 	ScanChoice	choice = {0};
 	ItemPointerData tid;
 	Relation	table;
+	BlockNumber block;
 	Buffer		buffer;
 	double		checks_per_row;
 
@@ -160,13 +162,14 @@ sc_sample_rows(PlanState *plan, Snapshot snapshot, RowXids *result)
 	if (choice.scan == NULL || !choose_row(choice.scan, &tid))
 		return;
 
-	/* Don't make the statement wait for a read. */
+	/* A read would make the statement wait, and might make it fail. */
 	table = choice.scan->ss_currentRelation;
-	if (!BufferIsValid(PrefetchBuffer(table, MAIN_FORKNUM,
-									  ItemPointerGetBlockNumber(&tid)).recent_buffer))
+	block = ItemPointerGetBlockNumber(&tid);
+	buffer = PrefetchBuffer(table, MAIN_FORKNUM, block).recent_buffer;
+	if (!BufferIsValid(buffer) ||
+		!ReadRecentBuffer(sc_relation_file(table), MAIN_FORKNUM, block, buffer))
 		return;
 
-	buffer = ReadBuffer(table, ItemPointerGetBlockNumber(&tid));
 	LockBuffer(buffer, BUFFER_LOCK_SHARE);
 	checks_per_row = read_page(BufferGetPage(buffer), ItemPointerGetOffsetNumber(&tid),
 							   snapshot, result);

@@ -1,5 +1,6 @@
 
-# A sampled statement keeps its snapshot and its xmin, whatever its plan.
+# A sampled statement keeps its snapshot and its xmin, whatever its plan, and
+# does not fail on a page that it has no need of.
 
 use strict;
 use warnings FATAL => 'all';
@@ -73,6 +74,32 @@ for my $name (sort keys %plans)
 	cmp_ok($advice->{subtrans_lookups_per_statement},
 		'>', 100, "$name: right result, and its rows are counted");
 }
+$writer->quit;
+
+# A failed read leaves the page's buffer in place, with nothing valid in it.
+# The bad page is the last of six, beyond the reach of a scan's read-ahead.
+my $file = $node->data_dir . '/' . $node->safe_psql(
+	'postgres', q{
+	CREATE TABLE damaged (id int, filler char(1000)) WITH (fillfactor = 10);
+	INSERT INTO damaged SELECT generate_series(1, 6), '';
+	SELECT pg_relation_filepath('damaged')});
+$node->stop;
+open my $heap, '+<:raw', $file or die "could not open $file: $!";
+seek $heap, (-s $file) * 5 / 6, 0;
+print $heap "\xff" x 24;
+close $heap or die "could not write $file: $!";
+$node->start;
+
+like(($node->psql('postgres', 'TABLE damaged'))[2],
+	qr/invalid page in block 5/, 'a table has a bad page');
+$writer = open_writer($node, 0);
+commit_something($node);
+is( (   $node->psql(
+			'postgres',
+			'DO $$ BEGIN FOR i IN 1..1000 LOOP PERFORM FROM damaged LIMIT 1; END LOOP; END $$'
+		))[2],
+	'',
+	'which does not stop statements that keep off it');
 $writer->quit;
 
 done_testing();
