@@ -12,12 +12,15 @@ use Test::More;
 my $probe = build_library('old_snapshot_probe');
 
 # What happens during the stall, the minutes in which others take snapshots
-# meanwhile, and what the stalled backend's read must come to
+# meanwhile, what the stalled backend's read must come to, and the minute in
+# which it wakes if that is a later one
 my @cases = (
 	[ 'the minute ends', [1], 1000 ],
 	[ 'the threshold passes', [ 1 .. 4 ], 'too old' ],
 	[ 'idle minutes are filled in', [5], 'too old' ],
-	[ 'the map starts over', [ 30 .. 33 ], 'too old' ]);
+	[ 'the map starts over', [ 30 .. 33 ], 'too old' ],
+	[ 'it is the first of its minute', [ 1 .. 4 ], 'too old', 5 ],
+	[ 'it makes the map start over', [ 1 .. 4 ], 'too old', 30 ]);
 
 foreach my $kind (qw(patched cached))
 {
@@ -34,7 +37,7 @@ foreach my $kind (qw(patched cached))
 
 	foreach my $case (@cases)
 	{
-		my ($name, $minutes, $expected) = @$case;
+		my ($name, $minutes, $expected, $wakes) = @$case;
 		my $reader = $server->session;
 		my $query = 'SELECT FROM t WHERE v = ' . $version++;
 
@@ -50,6 +53,7 @@ foreach my $kind (qw(patched cached))
 		$server->sql('UPDATE t SET v = v + 1');
 		$server->tick($start + $_, 10) foreach @$minutes;
 		$server->sql('VACUUM t');
+		$server->set_clock($start + $wakes, 10) if $wakes;
 		close $fifo;
 
 		is(read_as($reader, ''), $expected, "$kind: $name");
