@@ -241,8 +241,9 @@ sc_map_topmost(TransactionId xid)
 /*
  * SnapshotHooks.subtrans_rules_out
  *
- * This needs no barrier.  A parent is recorded before its child can be found
- * in a row, and on a standby before the child is left out of a snapshot.
+ * The caller has passed the barrier that this needs.  A parent is recorded
+ * before its child can be found in a row, which takes the buffer's lock, and
+ * on a standby before the child is left out of a snapshot.
  */
 bool
 sc_map_rules_out(TransactionId xid, TransactionId bound)

@@ -55,24 +55,34 @@ is( $other->query_safe(
 	'rows that we deleted survive our rollback');
 $other->quit;
 
-# A cursor's rows outlast a VACUUM and the backend's own later snapshots.  Under
+# VACUUM spares the rows of a statement that waits before it reads them.  Under
 # rebuild, the first to ask after a commit gets its snapshot under the lock.
+my $fill = 'INSERT INTO kept SELECT generate_series(1, 10)';
+my $remove = 'DELETE FROM kept; VACUUM (TRUNCATE false) kept';
+my $keeper = counter_session($node);
+my $reader = session(
+	$node, 'CREATE TABLE kept (n int);
+	PREPARE late AS SELECT (SELECT count(*) FROM kept WHERE l IS NOT NULL)
+		FROM pg_advisory_xact_lock_shared(1) l;
+	EXECUTE late');
+
 for my $place ('first', 'second')
 {
-	my $reader = session(
-		$node, 'CREATE TABLE kept AS SELECT generate_series(1, 10);
-		BEGIN; DECLARE c CURSOR FOR SELECT count(*) FROM kept; COMMIT');
-
-	commit_something($node);
+	$keeper->query_safe("SELECT pg_advisory_lock(1); $fill");
 	$node->safe_psql('postgres', 'SELECT') if $place eq 'second';
-	$reader->query_safe('BEGIN; DECLARE c CURSOR FOR SELECT count(*) FROM kept');
-	$node->safe_psql('postgres', 'DELETE FROM kept; SELECT');
-	$reader->query_safe('SELECT');
-	$node->safe_psql('postgres', 'VACUUM (TRUNCATE false) kept');
-	is($reader->query_safe('FETCH c; COMMIT; DROP TABLE kept'),
-		10, "the $place reader after a commit holds back VACUUM");
-	$reader->quit;
+	send_query($reader, 'EXECUTE late');
+	wait_until_waiting($keeper, 'advisory', 1) or die 'the reader does not wait';
+	$keeper->query_safe("$remove; SELECT pg_advisory_unlock(1)");
+	is($reader->query_safe(''), 10, "the $place reader after a commit holds back VACUUM");
 }
+
+# So it does those of a cursor, whatever snapshots its backend takes later.
+$reader->query_safe("$fill; BEGIN; DECLARE c CURSOR FOR SELECT count(*) FROM kept");
+$keeper->query_safe('DELETE FROM kept');
+$reader->query_safe('SELECT');
+$keeper->query_safe($remove);
+is($reader->query_safe('FETCH c; COMMIT'), 10, 'and so does an older cursor');
+$_->quit for $reader, $keeper;
 
 # An oldestXid that stood still would end up in the future.
 my $oldest = q{SELECT test_oldest_xid(size) FROM pg_shmem_allocations
