@@ -12,16 +12,16 @@ use Test::More;
 my $node = new_node('node', streaming => 1, conf => 'wal_log_hints = off');
 my $rows = 'SELECT count(*), sum(n) FROM t';
 
-# It deletes -1 to -200 and inserts 1 to 200, a row of each per savepoint.
-my ($before, $after) = ('200|-20100', '200|20100');
+# It deletes -1 to -200 and inserts 1 to 200, a row of each per savepoint.  A
+# later transaction adds a zero, which shows all along.
+my ($before, $after) = ('201|-20100', '201|20100');
 $node->safe_psql(
 	'postgres',
 	'CREATE TABLE t AS SELECT -generate_series(1, 200) AS n; BEGIN;'
 	  . join('',
 		map { "SAVEPOINT s; DELETE FROM t WHERE n = -$_; INSERT INTO t VALUES ($_);" }
 		  1 .. 200)
-	  . q{PREPARE TRANSACTION 'p'});
-commit_something($node);
+	  . q{PREPARE TRANSACTION 'p'; INSERT INTO t VALUES (0)});
 is($node->safe_psql('postgres', $rows), $before, 'invisible once prepared');
 
 $node->restart;
