@@ -85,7 +85,7 @@ my $file = $node->data_dir . '/' . $node->safe_psql(
 	SELECT pg_relation_filepath('damaged')});
 $node->stop;
 open my $heap, '+<:raw', $file or die "could not open $file: $!";
-seek $heap, (-s $file) * 5 / 6, 0;
+seek $heap, (-s $file) * 5 / 6, 0 or die "could not seek in $file: $!";
 print $heap "\xff" x 24;
 close $heap or die "could not write $file: $!";
 $node->start;
