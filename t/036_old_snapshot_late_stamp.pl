@@ -31,19 +31,19 @@ foreach my $kind (qw(patched cached))
 	mkfifo($gate, oct 600) or die "mkfifo: $!";
 	$server->sql(
 		qq{
-		CREATE FUNCTION run_with_late_stamp(text, text) RETURNS bigint
+		CREATE FUNCTION run_with_late_stamp(text, text, bool) RETURNS bigint
 			AS '$probe' LANGUAGE c STRICT;
 		CREATE TABLE t AS SELECT generate_series(1, 1000) AS id, 0 AS v});
 
-	foreach my $case (@cases)
+	foreach my $case (map { ([ 'false', @$_ ], [ 'true', @$_ ]) } @cases)
 	{
-		my ($name, $minutes, $expected, $wakes) = @$case;
+		my ($early, $name, $minutes, $expected, $wakes) = @$case;
 		my $reader = $server->session;
 		my $query = 'SELECT FROM t WHERE v = ' . $version++;
 
 		$server->tick($start += 100, 10);
 		$reader->query_until(qr/sent/,
-			"\\echo sent\nSELECT run_with_late_stamp('$query', '$gate');\n");
+			"\\echo sent\nSELECT run_with_late_stamp('$query', '$gate', $early);\n");
 
 		# This returns once the reader has reached the gate.
 		alarm $PostgreSQL::Test::Utils::timeout_default;
@@ -56,6 +56,7 @@ foreach my $kind (qw(patched cached))
 		$server->set_clock($start + $wakes, 10) if $wakes;
 		close $fifo;
 
+		$name .= ', before the WAL position is read' if $early eq 'true';
 		is(read_as($reader, ''), $expected, "$kind: $name");
 	}
 	$server->stop;

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "executor/spi.h"
+#include "storage/snapshot_hook.h"
 #include "storage/spin.h"
 #include "utils/builtins.h"
 #include "utils/old_snapshot.h"
@@ -77,17 +78,35 @@ raise_threshold(PG_FUNCTION_ARGS)
 
 /*
  * Take a snapshot, stalling at the given gate of fixed_clock.c when it is to
- * be stamped.  Then run a query under it and return its number of rows.
+ * be stamped with the time or, if "early", before it gets either stamp.  Then
+ * run a query under it and return its number of rows.
  */
 Datum
 run_with_late_stamp(PG_FUNCTION_ARGS)
 {
 	char	   *query = text_to_cstring(PG_GETARG_TEXT_PP(0));
 	char	   *gate = text_to_cstring(PG_GETARG_TEXT_PP(1));
+	bool		early = PG_GETARG_BOOL(2);
+	Snapshot	snapshot;
 	int64		rows;
 
-	setenv("FIXED_CLOCK_GATE", gate, 1);
-	PushActiveSnapshot(GetLatestSnapshot());
+	if (early)
+	{
+		const SnapshotHookAPI *api = *find_rendezvous_variable(SNAPSHOT_HOOK_RENDEZVOUS);
+
+		/* As a hook does that is held up after finding its snapshot current */
+		snapshot = GetLatestSnapshot();
+		setenv("FIXED_CLOCK_GATE", gate, 1);
+		(void) GetCurrentTimestamp();
+		api->finish(snapshot, NULL);
+	}
+	else
+	{
+		setenv("FIXED_CLOCK_GATE", gate, 1);
+		snapshot = GetLatestSnapshot();
+	}
+
+	PushActiveSnapshot(snapshot);
 	SPI_connect();
 	SPI_execute(query, true, 0);
 	rows = (int64) SPI_processed;
