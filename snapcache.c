@@ -65,7 +65,7 @@ define_settings(void)
 							 "Takes snapshots from the shared cache.",
 							 "When off, this backend scans the ProcArray as a stock server does.",
 							 &snapcache_enabled, true,
-							 PGC_SUSET, 0, NULL, NULL, NULL);
+							 PGC_SUSET, 0, NULL, sc_serve_assign_enabled, NULL);
 
 	DefineCustomEnumVariable("snapcache.strategy",
 							 "Selects what the end of a transaction does to the shared snapshot.",

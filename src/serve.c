@@ -32,6 +32,36 @@ typedef enum Source
 	SOURCE_SCAN,
 } Source;
 
+/* Which of core's static snapshots it has had back since the cache went off */
+static Snapshot handed_back[3];
+static int	nhanded_back = 0;
+
+/* GUC assign hook */
+void
+sc_serve_assign_enabled(bool newval, void *extra)
+{
+	if (newval)
+		nhanded_back = 0;
+}
+
+/*
+ * Whoever switches the cache off may distrust it, so make core scan once
+ * rather than reuse our last copy until the next commit.
+ */
+static pg_noinline void
+hand_back(Snapshot snapshot)
+{
+	for (int i = 0; i < nhanded_back; i++)
+	{
+		if (handed_back[i] == snapshot)
+			return;
+	}
+
+	snapshot->snapXactCompletionCount = 0;
+	if (nhanded_back < (int) lengthof(handed_back))
+		handed_back[nhanded_back++] = snapshot;
+}
+
 /*
  * Is this what a scan would give at that count?  The end of recovery is the
  * one thing that changes a scan's result without moving the count.
@@ -201,7 +231,10 @@ sc_serve_snapshot(Snapshot snapshot)
 	Source		source;
 
 	if (!snapcache_enabled)
+	{
+		hand_back(snapshot);
 		return false;
+	}
 
 	source = try_lock_free(snapshot, &horizon, set_xmin);
 	if (source == SOURCE_NONE)

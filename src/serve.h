@@ -10,6 +10,7 @@
 
 #include "utils/snapshot.h"
 
+extern void sc_serve_assign_enabled(bool newval, void *extra);
 extern bool sc_serve_snapshot(Snapshot snapshot);
 
 #endif							/* SNAPCACHE_SERVE_H */

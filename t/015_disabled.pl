@@ -1,5 +1,6 @@
 
-# A backend that has the cache off still tells it of its transactions.
+# A backend that has the cache off takes nothing from it, and still tells it of
+# its transactions.
 
 use strict;
 use warnings FATAL => 'all';
@@ -48,6 +49,25 @@ $writer->query_safe('COMMIT');
 is($reader->query_safe($count), $rows + 1, 'until it commits');
 
 served_cleanly($node);
-$_->quit for $reader, $writer;
+
+# Switching off takes effect with no commit to outdate the backend's copy.
+load_test_module($node);
+$writer->query_safe('BEGIN; INSERT INTO t VALUES (0)');
+$reader->query_safe('SET snapcache.verify_rate = 0');
+my $builder = session($node, 'SET snapcache.verify_rate = 0');
+my $xmax = 'SELECT pg_snapshot_xmax(pg_current_snapshot())';
+for my $time ('first', 'second')
+{
+	my $right = $builder->query_safe("INSERT INTO t VALUES (0); $xmax");
+	$writer->query_safe(
+		q{SELECT test_damage('xmax', name, size) FROM pg_shmem_allocations
+		  WHERE name = 'snapcache entry'});
+	is($reader->query_safe("SET snapcache.enabled = on; $xmax"),
+		$right - 1, 'a wrong snapshot is served');
+	is($reader->query_safe("SET snapcache.enabled = off; $xmax"),
+		$right, "and dropped the $time time that the cache goes off");
+}
+
+$_->quit for $reader, $writer, $builder;
 
 done_testing();
