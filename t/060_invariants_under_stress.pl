@@ -109,7 +109,8 @@ sub crash
 	die $errors if $errors =~ /ERROR/;
 	$_->quit for $admin, $witness;
 
-	wait_for_sql($node, 'SELECT true');
+	wait_until(sub { run_log([ 'pg_isready', '-d', $node->connstr('postgres') ]) })
+	  or die 'the server did not restart';
 	open_for_business();
 	return;
 }

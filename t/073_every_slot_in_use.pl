@@ -97,7 +97,7 @@ my $writers = $backends + $senders + $prepared + $workers + 1;
 my $look = q{SELECT count(*), (SELECT count(*) FROM pg_snapshot_xip(pg_current_snapshot()))
 	FROM t};
 
-like(($node->psql('postgres', 'SELECT'))[2],
+like(($node->psql('postgres', undef))[2],
 	qr/too many clients/, 'there is no room for another connection');
 is($_->query_safe($look), '64|' . ($writers - 1),
 	'a writer sees its own rows, and all the others running')
