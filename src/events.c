@@ -36,6 +36,8 @@ void
 sc_event_invalidate(XidEvent event, TransactionId xid,
 					int nsubxids, const TransactionId *subxids)
 {
+	SC_INJECTION_POINT("snapcache-reporting", NULL);
+
 	/* Don't take the cache line away from readers for nothing. */
 	if (sc_entry_version() != ENTRY_INVALID)
 		pg_atomic_write_u64(&sc_entry->version, ENTRY_INVALID);
@@ -50,6 +52,8 @@ sc_event_apply(XidEvent event, TransactionId xid,
 			   int nsubxids, const TransactionId *subxids)
 {
 	TransactionId xmax;
+
+	SC_INJECTION_POINT("snapcache-reporting", NULL);
 
 	if (unlikely(*sc_suspended))
 		return;

@@ -71,7 +71,10 @@ typedef struct SnapshotHooks
 	/* This backend was assigned xid.  XidGenLock is held exclusively. */
 	void		(*xid_assigned) (TransactionId xid, bool isSubXact);
 
-	/* Called after the change, with ProcArrayLock still held exclusively. */
+	/*
+	 * Called with ProcArrayLock held exclusively, after the change.  But an
+	 * ending transaction's PGPROC may be cleared only afterwards.
+	 */
 	void		(*xid_event) (XidEvent event, TransactionId xid,
 							  int nsubxids, const TransactionId *subxids);
 

@@ -90,6 +90,7 @@ sub load_test_module
 		'test_oldest_xid(bigint) RETURNS xid',
 		'test_count_waiting(text) RETURNS int',
 		'test_hold_procarray(text) RETURNS void',
+		'test_pause_after_commits(text) RETURNS void',
 		'test_attach_pause(text, text) RETURNS void',
 		'test_start_worker(text) RETURNS bool',
 		'test_waste_xids(int) RETURNS void',

@@ -21,6 +21,7 @@
 #include "storage/ipc.h"
 #include "storage/shmem.h"
 #include "utils/builtins.h"
+#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 #include "utils/wait_event.h"
 
@@ -36,6 +37,7 @@ PG_FUNCTION_INFO_V1(test_damage);
 PG_FUNCTION_INFO_V1(test_oldest_xid);
 PG_FUNCTION_INFO_V1(test_count_waiting);
 PG_FUNCTION_INFO_V1(test_hold_procarray);
+PG_FUNCTION_INFO_V1(test_pause_after_commits);
 PG_FUNCTION_INFO_V1(test_attach_pause);
 PG_FUNCTION_INFO_V1(test_start_worker);
 PG_FUNCTION_INFO_V1(test_waste_xids);
@@ -185,6 +187,24 @@ test_hold_procarray(PG_FUNCTION_ARGS)
 	LWLockAcquire(ProcArrayLock, LW_SHARED);
 	pause_if_armed(path);
 	LWLockRelease(ProcArrayLock);
+
+	PG_RETURN_VOID();
+}
+
+static void
+pause_after_commit(XactEvent event, void *path)
+{
+	if (event == XACT_EVENT_COMMIT)
+		pause_if_armed(path);
+}
+
+/* From now on, pause after each commit at which the file exists. */
+Datum
+test_pause_after_commits(PG_FUNCTION_ARGS)
+{
+	const char *path = text_to_cstring(PG_GETARG_TEXT_PP(0));
+
+	RegisterXactCallback(pause_after_commit, MemoryContextStrdup(TopMemoryContext, path));
 
 	PG_RETURN_VOID();
 }
