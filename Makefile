@@ -54,24 +54,22 @@ export SNAPCACHE_STRATEGY ?= incremental
 export SNAPCACHE_VERIFY_RATE ?= 1
 export SNAPCACHE_TEST_MODULE = $(CURDIR)/tmp_module/snapcache_test$(DLSUFFIX)
 
-# A TAP file that cannot apply to this server is left out by name, so that
-# one which skips itself is always a sign of trouble.
-not_applicable = \
-	$(if $(SNAPCACHE_STOCK_BINDIR),,t/*_stock.pl) \
-	$(if $(and $(SNAPCACHE_OLD_BINDIR),$(filter-out 15,$(MAJORVERSION))),,t/*_upgrade.pl) \
-	$(if $(filter 15,$(MAJORVERSION)),,t/03*.pl) \
-	$(if $(filter 18-yes,$(MAJORVERSION)-$(enable_injection_points)),,t/*_races.pl)
+# Each TAP file says what it needs; see t/README.  One that cannot apply to this
+# server is left out, so that one which skips itself is a sign of trouble.
+select_tests = $(PERL) $(root)/tools/select-tests --pg $(MAJORVERSION) \
+	$(addprefix --without=,$(PROVE_WITHOUT) $(1) \
+		$(if $(filter yes,$(enable_injection_points)),,injection-points))
 
 # So is one that needs a second server or core's source, unless the variable
 # that names it is set, as "make test" does.  installcheck lists these.
-unless_set = $(if $($(1)),,$(patsubst $(root)/%,%,$(shell grep -lE '$(1)$(2)' $(root)/t/*.pl)))
-not_equipped = $(sort \
-	$(call unless_set,SNAPCACHE_STOCK_BINDIR,|use Snapcache(Stock|Twins|Generator)) \
-	$(call unless_set,SNAPCACHE_PG_SOURCE) $(call unless_set,SNAPCACHE_OLD_BINDIR))
+not_equipped = $(if $(SNAPCACHE_STOCK_BINDIR),,stock) \
+	$(if $(SNAPCACHE_PG_SOURCE),,source) \
+	$(if $(and $(SNAPCACHE_OLD_BINDIR),$(filter-out 15,$(MAJORVERSION))),,older-major)
 
-applicable = $(filter-out $(call sources,$(not_applicable) $(PROVE_EXCLUDE)),$(call sources,t/*.pl))
-PROVE_TESTS = $(filter-out $(not_equipped),$(applicable))
-left_out = $(if $(TAP_TESTS),$(filter-out $(PROVE_TESTS),$(filter $(not_equipped),$(applicable))))
+equipped = $(shell $(call select_tests,$(not_equipped)))
+PROVE_TESTS = $(equipped)
+left_out = $(filter-out $(equipped),$(shell $(call select_tests)))
+runs_tap = $(and $(TAP_TESTS),$(filter yes,$(enable_tap_tests)))
 PG_PROVE_FLAGS += -I t/lib
 
 ifneq ($(enable_tap_tests),yes)
@@ -89,7 +87,9 @@ installcheck-ready:
 	@test -f '$(pkglibdir)/snapcache$(DLSUFFIX)' || { printf '%s\n' >&2 \
 		'ERROR: snapcache is not installed in $(pkglibdir).' \
 		'HINT: Run "make install" first.'; exit 1; }
-	@$(if $(left_out),echo 'NOTE: left to "make test" or "make test-full": $(left_out)')
+	@$(if $(runs_tap),$(call select_tests) >/dev/null)
+	@$(if $(and $(runs_tap),$(filter file,$(origin PROVE_TESTS)),$(left_out)), \
+		echo 'NOTE: left to "make test" or "make test-full": $(left_out)')
 
 tmp_check.conf: installcheck-ready
 	@printf '%s\n' >$@ \

@@ -1,5 +1,7 @@
 
 # Things that happen while a reader is part of the way through a hit.
+#
+# needs: injection-points
 
 use strict;
 use warnings FATAL => 'all';

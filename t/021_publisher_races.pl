@@ -1,5 +1,7 @@
 
 # Things that happen while the entry is being written or built.
+#
+# needs: injection-points
 
 use strict;
 use warnings FATAL => 'all';

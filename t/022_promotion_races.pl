@@ -2,6 +2,8 @@
 # A promoted standby accepts writes before its startup process has moved xmax
 # up to the next xid.  That must not pass an xid that is only half assigned, or
 # readers would take it for aborted and mark its rows so.
+#
+# needs: injection-points
 
 use strict;
 use warnings FATAL => 'all';

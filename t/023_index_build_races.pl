@@ -2,6 +2,8 @@
 # A concurrent index build does not wait for a writer whose PGPROC shows no
 # transaction, and looks at that without ProcArrayLock.  Its next snapshot must
 # then show the writer's commit, or the index would never get the row.
+#
+# needs: injection-points
 
 use strict;
 use warnings FATAL => 'all';

@@ -1,5 +1,7 @@
 # PostgreSQL's own snapshot_too_old suite passes on the patched server, with
 # and without the cache.  It covers the test-only threshold of zero.
+#
+# needs: pg15 source one-run
 
 use strict;
 use warnings FATAL => 'all';

@@ -1,5 +1,7 @@
 # A snapshot served by the cache ages from the moment it is served: it raises
 # "snapshot too old" when it should, and not before.
+#
+# needs: pg15 one-run
 
 use strict;
 use warnings FATAL => 'all';

@@ -1,5 +1,7 @@
 # While many backends take snapshots, the time map gets the xmin with which
 # each minute began, exactly as on stock.
+#
+# needs: pg15 one-run
 
 use strict;
 use warnings FATAL => 'all';

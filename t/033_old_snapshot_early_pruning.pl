@@ -1,5 +1,7 @@
 # With a positive threshold, rows are removed from under an old snapshot, in
 # the same minute as on stock, and the snapshot then gets an error.
+#
+# needs: pg15 one-run
 
 use strict;
 use warnings FATAL => 'all';

@@ -1,4 +1,6 @@
 # An old snapshot gets all of its rows or an error, never something between.
+#
+# needs: pg15 one-run
 
 use strict;
 use warnings FATAL => 'all';

@@ -1,5 +1,7 @@
 # Within a second, taking snapshots, reading changed pages and pruning early
 # neither lock nor change the shared state of old_snapshot_threshold.
+#
+# needs: pg15 one-run
 
 use strict;
 use warnings FATAL => 'all';

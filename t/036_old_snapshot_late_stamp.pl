@@ -1,5 +1,7 @@
 # A backend that stalls between getting a snapshot and stamping it with the
 # time must not pass for younger than it is.  Stock fails this test.
+#
+# needs: pg15 one-run
 
 use strict;
 use warnings FATAL => 'all';

@@ -3,6 +3,8 @@
 #
 # The tests are on counts.  Where a time is involved, it is CPU time and an
 # order of magnitude from the threshold.
+#
+# needs: only-stock one-run
 
 use strict;
 use warnings FATAL => 'all';

@@ -1,5 +1,7 @@
 
 # With the cache at work, snapcache_advice() reports what is being saved.
+#
+# needs: one-run
 
 use strict;
 use warnings FATAL => 'all';

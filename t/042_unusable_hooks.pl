@@ -2,6 +2,8 @@
 # A server whose hooks snapcache cannot use starts all the same, says once
 # why and what to do, and is observed.  One that snapcache was not compiled for
 # does not start.
+#
+# needs: one-run
 
 use strict;
 use warnings FATAL => 'all';

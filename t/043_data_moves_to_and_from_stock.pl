@@ -1,6 +1,8 @@
 
 # Data directories and WAL pass between stock and hooked servers, with an
 # overflowed transaction open throughout.
+#
+# needs: stock one-run
 
 use strict;
 use warnings FATAL => 'all';

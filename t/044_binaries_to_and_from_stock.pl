@@ -1,5 +1,7 @@
 
 # A library loads on both kinds of server, whichever it was built against.
+#
+# needs: stock one-run no-sanitizer
 
 use strict;
 use warnings FATAL => 'all';

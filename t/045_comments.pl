@@ -1,5 +1,7 @@
 
 # Every SQL object of the extension has a comment.
+#
+# needs: one-run
 
 use strict;
 use warnings FATAL => 'all';

@@ -1,6 +1,8 @@
 
 # A sampled statement keeps its snapshot and its xmin, whatever its plan, and
 # does not fail on a page that it has no need of.
+#
+# needs: only-stock one-run
 
 use strict;
 use warnings FATAL => 'all';

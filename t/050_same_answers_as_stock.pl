@@ -2,6 +2,8 @@
 # snapcache as from a stock one, on a primary and on its standby.
 #
 # SNAPCACHE_SEED chooses other interleavings; SNAPCACHE_FULL runs more of them.
+#
+# needs: stock
 
 use strict;
 use warnings FATAL => 'all';

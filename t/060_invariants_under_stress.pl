@@ -5,6 +5,8 @@
 #
 # The run is measured in rounds and in snapshots served, never in time.  With
 # SNAPCACHE_FULL set, SNAPCACHE_STRESS_SNAPSHOTS says how many to serve.
+#
+# needs: no-sanitizer
 
 use strict;
 use warnings FATAL => 'all';

@@ -1,5 +1,7 @@
 # pg_upgrade carries a cluster with snapcache from an older major version, whose
 # programs are in SNAPCACHE_OLD_BINDIR, with the library preloaded in both.
+#
+# needs: older-major
 
 use strict;
 use warnings FATAL => 'all';

@@ -85,17 +85,17 @@ remove_results() {
 	rm -rf "$1"/{log,results,tap,output_iso,output.log,regression.*,tmp_check,tmp_check_iso,tmp_instance}
 }
 
-# own_tests NAME PATTERNS: run those of snapcache's TAP files, under the
-# settings in the environment.  A file that skips itself fails, as does a
-# sanitizer's report in any log.
+# own_tests NAME PATTERNS [MAKE-ARGUMENT...]: run those of snapcache's TAP files,
+# or with no pattern all that apply, under the settings in the environment.  A
+# file that skips itself fails, as does a sanitizer's report in any log.
 own_tests() {
 	local folder=$work/project start=$SECONDS status=0 passed failed
 
 	as_user mkdir "$folder/tap"
 	PERL_TEST_HARNESS_DUMP_TAP=$folder/tap \
 		run make_in "$folder" "$work/install" installcheck REGRESS= ISOLATION= \
-		PROVE_TESTS="$2" PROVE_FLAGS="-j$((JOBS + 1)) --timer" >"$folder/output.log" 2>&1 ||
-		status=1
+		${2:+PROVE_TESTS="$2"} PROVE_FLAGS="-j$((JOBS + 1)) --timer" "${@:3}" \
+		>"$folder/output.log" 2>&1 || status=1
 	stop_servers "$folder"
 	read -r passed failed < <("$ROOT/tools/tally" "$folder")
 	((failed == 0)) || status=1
