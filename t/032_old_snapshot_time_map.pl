@@ -30,7 +30,7 @@ foreach my $kind (server_kinds())
 		my $xid = $server->sql('SELECT pg_current_xact_id()');
 
 		$server->set_clock($minute, 59.75);
-		$server->wait_until(
+		$server->wait_for(
 			qq{SELECT count(*) = $clients FROM pg_stat_activity
 			   WHERE application_name = 'load' AND query_start = now()});
 		return $xid + 1;

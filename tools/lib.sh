@@ -48,6 +48,23 @@ check_major() {
 		"The supported majors are: $(supported_majors | xargs)."
 }
 
+# take_major ARGUMENT...: set major from "--pg MAJOR", if that is among them,
+# and put the others in the array arguments.
+take_major() {
+	arguments=()
+	while [ $# != 0 ]; do
+		if [ "$1" = --pg ]; then
+			[ $# -ge 2 ] || die "--pg needs a value"
+			check_major "$2"
+			major=$2
+			shift
+		else
+			arguments+=("$1")
+		fi
+		shift
+	done
+}
+
 # as_user COMMAND...: run COMMAND, as RUN_USER if we are root.
 as_user() {
 	if [ "$EUID" != 0 ]; then
@@ -79,6 +96,17 @@ copy_project() {
 	mkdir -p "$1"
 	project_files | tar -C "$ROOT" --null -T - --mode=a+rX -cf - |
 		tar -C "$1" --no-same-owner -xf -
+}
+
+# keep_logs FOLDER DESTINATION: copy what explains a failure, without data
+# directories and build products.
+keep_logs() {
+	rm -rf "$2"
+	mkdir -p "$2"
+	(cd "$1" && find . -type f \( -path '*/log/*' -o -path '*/results/*' \
+		-o -path '*/tap/*' -o -name 'regression.*' -o -name '*.log' \) -print0 |
+		xargs -0r cp --parents -t "$2") || true
+	say "  the logs are in $2"
 }
 
 exit_commands=()

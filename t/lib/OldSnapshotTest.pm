@@ -14,10 +14,9 @@ use File::Basename;
 use IPC::Run;
 use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
-use SnapcacheTest qw(preload_conf);
+use SnapcacheTest qw(preload_conf wait_until);
 use Test::More;
 use Text::ParseWords;
-use Time::HiRes qw(usleep);
 
 our @EXPORT = qw(server_kinds init_node build_library open_reader read_as);
 
@@ -162,16 +161,13 @@ sub sql
 }
 
 # Repeat a query in that session until it returns true.
-sub wait_until
+sub wait_for
 {
 	my ($self, $sql) = @_;
 
-	foreach (1 .. 100 * $PostgreSQL::Test::Utils::timeout_default)
-	{
-		return if $self->sql($sql) eq 't';
-		usleep(10_000);
-	}
-	croak "timed out waiting for: $sql";
+	wait_until(sub { $self->sql($sql) eq 't' })
+	  or croak "timed out waiting for: $sql";
+	return;
 }
 
 # Run the scripts in pgbench clients until the result's kill_kill is called.
@@ -191,7 +187,7 @@ sub start_load
 			(map { ('-f', $_) } @files),
 			$node->connstr('postgres') . ' application_name=load'
 		]);
-	$self->wait_until(
+	$self->wait_for(
 		"SELECT count(*) = $clients FROM pg_stat_activity WHERE application_name = 'load'"
 	);
 	return $load;

@@ -11,7 +11,6 @@ use IPC::Run;
 use PostgreSQL::Test::Utils;
 use SnapcacheTest;
 use Test::More;
-use Time::HiRes qw(usleep);
 
 our @EXPORT = qw(
   BALANCED new_bank start_client start_worker client_errors worker_pid
@@ -63,14 +62,12 @@ sub start_worker
 sub client_errors
 {
 	my ($client) = @_;
-	my $deadline = time + $PostgreSQL::Test::Utils::timeout_default;
 
-	while ($client->{run}->pumpable)
-	{
-		die "timed out waiting for $client->{name}" if time > $deadline;
-		$client->{run}->pump_nb;
-		usleep(2_000);
-	}
+	wait_until(
+		sub {
+			$client->{run}->pump_nb if $client->{run}->pumpable;
+			return !$client->{run}->pumpable;
+		}) or die "timed out waiting for $client->{name}";
 	return $client->{run}->finish ? '' : "$client->{name} failed: $client->{stderr}";
 }
 
@@ -79,20 +76,20 @@ sub client_errors
 sub worker_pid
 {
 	my ($session, $worker) = @_;
-	my $deadline = time + $PostgreSQL::Test::Utils::timeout_default;
+	my $pid;
 
-	while (time < $deadline)
-	{
-		my $pid = $session->query_safe(
-			qq{SELECT pid FROM pg_stat_activity
-			   WHERE application_name = '$worker->{name}' AND query LIKE 'CALL%'});
+	wait_until(
+		sub {
+			$pid = $session->query_safe(
+				qq{SELECT pid FROM pg_stat_activity
+				   WHERE application_name = '$worker->{name}' AND query LIKE 'CALL%'});
 
-		return $pid if $pid ne '';
-		$worker->{run}->pump_nb if $worker->{run}->pumpable;
-		die client_errors($worker) unless $worker->{run}->pumpable;
-		usleep(5_000);
-	}
-	die "timed out waiting for $worker->{name}";
+			return 1 if $pid ne '';
+			$worker->{run}->pump_nb if $worker->{run}->pumpable;
+			die client_errors($worker) unless $worker->{run}->pumpable;
+			return 0;
+		}) or die "timed out waiting for $worker->{name}";
+	return $pid;
 }
 
 # Terminate a worker's backend.  Dies if anything else has gone wrong with it.

@@ -194,13 +194,14 @@ sub send_query
 sub wait_until
 {
 	my ($condition) = @_;
+	my $deadline = time + $PostgreSQL::Test::Utils::timeout_default;
 
-	for (1 .. 100 * $PostgreSQL::Test::Utils::timeout_default)
+	until ($condition->())
 	{
-		return 1 if $condition->();
-		usleep(10_000);
+		return 0 if time > $deadline;
+		usleep(5_000);
 	}
-	return 0;
+	return 1;
 }
 
 sub wait_for_file

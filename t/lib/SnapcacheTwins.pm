@@ -12,7 +12,6 @@ use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use SnapcacheTest;
 use Test::More;
-use Time::HiRes qw(usleep);
 
 our @EXPORT = qw(new_twins connect_twins disconnect ask ask_each await);
 
@@ -120,14 +119,9 @@ sub ask
 sub await
 {
 	my ($pair, $sql) = @_;
-	my $deadline = time + $PostgreSQL::Test::Utils::timeout_default;
 
-	while (grep { $_ ne 't' } @{ ask_each($pair, $sql) })
-	{
-		die "timed out waiting for: @{[ ref $sql ? @$sql : $sql ]}\n"
-		  if time > $deadline;
-		usleep(2_000);
-	}
+	wait_until(sub { !grep { $_ ne 't' } @{ ask_each($pair, $sql) } })
+	  or die "timed out waiting for: @{[ ref $sql ? @$sql : $sql ]}\n";
 	return;
 }
 

@@ -6,7 +6,7 @@
 # shellcheck source=tools/lib.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
-major=18 work=''
+major=18 work='' logs=$ROOT/test-logs/full
 
 # set_up with-source|without-source: make the folder $work, which holds
 #
@@ -17,7 +17,6 @@ major=18 work=''
 set_up() {
 	local prefix
 
-	check_major "$major"
 	prefix=$("$ROOT/tools/build-server" --pg "$major" --flavor assert)
 	SNAPCACHE_PG_SOURCE=$("$ROOT/tools/build-server" --pg "$major" --flavor assert --print-source)
 
@@ -68,17 +67,6 @@ relink() {
 		as_user cp --remove-destination "$1/src/backend/postgres" "$2/bin/"
 }
 
-# keep_logs FOLDER NAME: save what explains a failure under test-logs/full/.
-keep_logs() {
-	local kept=$ROOT/test-logs/full/$2
-
-	rm -rf "$kept"
-	mkdir -p "$kept"
-	(cd "$1" && find . -type f \( -path '*/log/*' -o -name 'regression.*' \
-		-o -name output.log \) -print0 | xargs -0r cp --parents -t "$kept") || true
-	say "  the logs are in $kept"
-}
-
 # remove_results FOLDER: what a suite has left there, servers included.
 remove_results() {
 	stop_servers "$1"
@@ -107,7 +95,7 @@ own_tests() {
 	else
 		tail -n 40 "$folder/output.log"
 		echo "FAILED: $1, $passed tests passed and $failed failed"
-		keep_logs "$folder" "$1"
+		keep_logs "$folder" "$logs/$1"
 	fi
 	remove_results "$folder"
 	return "$status"

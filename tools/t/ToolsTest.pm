@@ -17,9 +17,11 @@ use IO::Socket::INET;
 use IPC::Run;
 use POSIX ();
 use Test::More;
-use Time::HiRes qw(sleep);
 
-our @EXPORT = qw($dir $project $url put slurp must attempt start_command
+use lib dirname(__FILE__) . '/..';
+use Plumbing qw(slurp spew wait_until);
+
+our @EXPORT = qw($dir $project $url put contents must attempt start_command
   succeeds fails wait_until toy_source toy_patch pin forget_cache);
 
 our $dir = tempdir('snapcache.XXXXXX', TMPDIR => 1, CLEANUP => 1);
@@ -34,21 +36,17 @@ sub put
 	my ($path, $text, $mode) = @_;
 
 	make_path(dirname($path));
-	open my $file, '>', $path or die "could not write $path: $!";
-	print $file $text;
-	close $file;
+	spew($path, $text);
 	chmod $mode, $path or die $! if $mode;
 	return;
 }
 
 # A file's contents; empty if there is no such file.
-sub slurp
+sub contents
 {
 	my ($path) = @_;
 
-	open my $file, '<', $path or return '';
-	local $/ = undef;
-	return scalar <$file>;
+	return -e $path ? slurp($path) : '';
 }
 
 # Starts a command in a process group of its own, whose id is in {pid}.
@@ -112,18 +110,6 @@ sub fails
 	return $run;
 }
 
-sub wait_until
-{
-	my ($condition) = @_;
-
-	foreach (1 .. 3600)
-	{
-		return if $condition->();
-		sleep 0.05;
-	}
-	die 'timed out';
-}
-
 # Makes the toy source of a release, as a folder and as a tarball, and
 # returns the tarball.  Each stage of its build adds a line to $dir/events.
 # The compiler waits while $dir/hold exists, and fails if $dir/broken does.
@@ -180,7 +166,7 @@ sub toy_patch
 sub pin
 {
 	my ($tarball) = @_;
-	my $sum = sha256_hex(slurp($tarball));
+	my $sum = sha256_hex(contents($tarball));
 
 	put("$project/tools/versions",
 		"15 15.18 one none\n18 18.6 one,two $sum\n");
@@ -206,9 +192,9 @@ sub serve
 
 		while (<$client>) { last if /^\r?$/; }
 		$path =~ s/%(..)/chr hex $1/ge;
-		put("$dir/requests", slurp("$dir/requests") . "$path\n");
+		put("$dir/requests", contents("$dir/requests") . "$path\n");
 
-		my $body = slurp("$dir/www$path");
+		my $body = contents("$dir/www$path");
 		printf $client "HTTP/1.1 %s\r\nContent-Length: %d\r\n"
 		  . "Connection: close\r\n\r\n%s",
 		  length $body ? '200 OK' : '404 Not Found', length $body, $body;

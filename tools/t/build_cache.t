@@ -16,45 +16,45 @@ sub builds
 
 	unlink "$dir/events";
 	my $run = attempt(@build, @options);
-	is($run->{ok} ? slurp("$dir/events") : $run->{err}, $stages, $name);
+	is($run->{ok} ? contents("$dir/events") : $run->{err}, $stages, $name);
 	return $run->{out};
 }
 
 $ENV{SNAPCACHE_SOURCE} = toy_source('18.6');
 my $prefix = builds($everything, 'the first run does everything');
-is(slurp("$prefix/bin/postgres"), "patched\n", 'it prints a patched server');
+is(contents("$prefix/bin/postgres"), "patched\n", 'it prints a patched server');
 is(builds('', 'the second does nothing'), $prefix, 'and prints the same');
-is(slurp("$dir/requests"), '', 'a named source needs no network');
+is(contents("$dir/requests"), '', 'a named source needs no network');
 
 put("$project/src/toy.c", "second\n");
 builds("extension\n", 'a changed extension leaves the server alone');
-is(slurp("$prefix/bin/snapcache.so"), "second\n", 'and is installed');
+is(contents("$prefix/bin/snapcache.so"), "second\n", 'and is installed');
 
 must('cp', '-r', $project, "$dir/other");
 put("$dir/other/src/toy.c", "third\n");
 my $other = must("$dir/other/tools/build-server");
-is( slurp("$prefix/bin/snapcache.so") . slurp("$other/bin/snapcache.so"),
+is( contents("$prefix/bin/snapcache.so") . contents("$other/bin/snapcache.so"),
 	"second\nthird\n",
 	'two checkouts keep their own extensions');
 
 my $stock = builds($everything, 'stock is a build of its own', qw(--flavor stock));
-is(slurp("$stock/bin/postgres"), "stock\n", 'and is not patched');
+is(contents("$stock/bin/postgres"), "stock\n", 'and is not patched');
 
 toy_patch(18, 'patched again');
 $prefix = builds($everything, 'a changed patch builds again');
-is(slurp("$prefix/bin/postgres"), "patched again\n", 'with that patch');
+is(contents("$prefix/bin/postgres"), "patched again\n", 'with that patch');
 builds('', 'but not the stock server', qw(--flavor stock));
 
 {
 	local $ENV{SNAPCACHE_CONFIGURE_FLAGS} =
 	  "$ENV{SNAPCACHE_CONFIGURE_FLAGS} CFLAGS='-O0 -g'";
 	$prefix = builds($everything, 'changed flags build again');
-	like(slurp("$prefix/bin/flags"), qr/^CFLAGS=-O0 -g$/m, 'quotes are kept');
+	like(contents("$prefix/bin/flags"), qr/^CFLAGS=-O0 -g$/m, 'quotes are kept');
 }
 
 $ENV{SNAPCACHE_SOURCE} = "$dir/source/postgresql-18.6";
 builds($everything, 'a folder serves as the source');
-is(slurp("$ENV{SNAPCACHE_SOURCE}/core.txt"), "stock\n", 'and is not changed');
+is(contents("$ENV{SNAPCACHE_SOURCE}/core.txt"), "stock\n", 'and is not changed');
 put("$ENV{SNAPCACHE_SOURCE}/new.txt", "new\n");
 my $tree = builds($everything, 'a changed folder builds again', '--print-source');
 succeeds(

@@ -35,7 +35,7 @@ my $changed = toy_source('18.9', "changed upstream\n");
 fails(from($changed), qr/0001-toy.patch does not apply to PostgreSQL 18.9\nhint: .*18.6/,
 	"a patch that does not apply, run $_")
   foreach 1, 2;
-is(slurp("$dir/events"), '', 'nothing was built from any of those');
+is(contents("$dir/events"), '', 'nothing was built from any of those');
 
 {
 	local $ENV{SNAPCACHE_CONFIGURE_FLAGS} = "$ENV{SNAPCACHE_CONFIGURE_FLAGS} --with-nonsense";
@@ -74,6 +74,6 @@ fails(from($good), qr/hint: As root, run: .*install bison flex/,
 put("$dir/bin/apt-get", qq{#!/bin/sh\necho "\$*" >>$dir/apt.log\n}, 0755);
 like(attempt(@{ from($good) })->{err}, qr/installing missing packages: bison flex/,
 	'with apt, it says what it installs');
-like(slurp("$dir/apt.log"), qr/ install bison flex$/, 'and installs only that');
+like(contents("$dir/apt.log"), qr/ install bison flex$/, 'and installs only that');
 
 done_testing();

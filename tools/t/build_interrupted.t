@@ -16,7 +16,8 @@ sub start_compiling
 	forget_cache();
 	put("$dir/hold", '');
 	my $run = start_command(@build);
-	wait_until(sub { slurp("$dir/events") =~ /compile/ });
+	wait_until(180, sub { contents("$dir/events") =~ /compile/ })
+	  or die 'timed out waiting for the compiler';
 	return $run;
 }
 
@@ -24,7 +25,7 @@ sub stages_of_next_run
 {
 	unlink "$dir/hold", "$dir/broken", "$dir/events";
 	must(@build);
-	return slurp("$dir/events");
+	return contents("$dir/events");
 }
 
 # Ctrl-C goes to the process group; kill goes to the script alone.
@@ -32,7 +33,7 @@ foreach my $case ([ 'INT', -1 ], [ 'TERM', 1 ])
 {
 	my ($signal, $sign) = @$case;
 	my $run = start_compiling();
-	my $compiler = slurp("$dir/compiler") + 0;
+	my $compiler = contents("$dir/compiler") + 0;
 
 	kill $signal, $sign * $run->{pid};
 	ok(!$run->{finish}->()->{ok}, "$signal fails the build");
@@ -58,7 +59,7 @@ $second->{says}->(qr/waiting for another process|compiling/);
 unlink "$dir/hold";
 $_->{finish}->() foreach $first, $second;
 ok($first->{ok} && $second->{ok}, 'two runs at once both succeed');
-is(slurp("$dir/events"), "configure\ncompile\ninstall\nextension\n", 'and build once');
+is(contents("$dir/events"), "configure\ncompile\ninstall\nextension\n", 'and build once');
 
 # The stand-in for a postmaster runs in its data directory, as the real one
 # does.  The stale file names a process that runs elsewhere.

@@ -9,7 +9,7 @@ use Test::More;
 use ToolsTest;
 
 my @fetch = ("$project/tools/fetch-source", 18);
-my %tarball = map { $_ => slurp(toy_source($_)) } qw(18.5 18.6 18.7 18.10);
+my %tarball = map { $_ => contents(toy_source($_)) } qw(18.5 18.6 18.7 18.10);
 my $upstream = "$dir/www/upstream/v18.6/postgresql-18.6.tar.bz2";
 my $mirror = "$dir/www/debian";
 
@@ -21,7 +21,7 @@ sub fetches
 
 	forget_cache();
 	my $run = attempt(@fetch);
-	ok($run->{ok} && slurp($run->{out}) eq $tarball{$release}, $name)
+	ok($run->{ok} && contents($run->{out}) eq $tarball{$release}, $name)
 	  or diag $run->{err};
 	return $run;
 }
@@ -36,9 +36,9 @@ put($upstream, $tarball{18.6});
 my $cached = fetches('18.6', 'without Debian, upstream is used')->{out};
 unlink "$dir/requests";
 must(@fetch);
-is(slurp("$dir/requests"), '', 'a second run needs no network');
+is(contents("$dir/requests"), '', 'a second run needs no network');
 put($cached, 'damaged');
-is(slurp(must(@fetch)), $tarball{18.6}, 'a damaged copy is fetched again');
+is(contents(must(@fetch)), $tarball{18.6}, 'a damaged copy is fetched again');
 
 if (!grep { -x "$_/apt-get" } split /:/, $ENV{PATH})
 {
@@ -58,7 +58,7 @@ foreach my $key (qw(archive stranger))
 $ENV{SNAPCACHE_DEBIAN_KEYRING} = "$dir/keyring.gpg";
 must(@gpg, '--output', $ENV{SNAPCACHE_DEBIAN_KEYRING}, '--export', 'archive');
 
-my ($codename) = slurp('/etc/os-release') =~ /^VERSION_CODENAME=(.*)/m;
+my ($codename) = contents('/etc/os-release') =~ /^VERSION_CODENAME=(.*)/m;
 put("$dir/apt/sources.list", "deb $url/debian $codename main\n");
 
 sub checksum_line
@@ -96,7 +96,7 @@ sub publish
 
 publish('archive', qw(18.10 18.7 18.6 18.5));
 fetches('18.6', 'of all that Debian lists, the tested release is preferred');
-unlike(slurp("$dir/requests"), qr/upstream/, 'and Debian comes before upstream');
+unlike(contents("$dir/requests"), qr/upstream/, 'and Debian comes before upstream');
 is_deeply([ glob "$dir/apt/lists/* $dir/apt/hook-*" ], [],
 	"the system's apt state and hooks are left alone");
 

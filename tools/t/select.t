@@ -9,6 +9,9 @@ use FindBin;
 use IPC::Run;
 use Test::More;
 
+use lib "$FindBin::Bin/..";
+use Plumbing qw(spew);
+
 # What it prints for a tree with these files, or its error.
 sub selected
 {
@@ -18,12 +21,7 @@ sub selected
 
 	mkdir "$root/$_" for qw(t tools);
 	cp("$FindBin::Bin/../select-tests", "$root/tools") or die "could not copy: $!";
-	for my $name (keys %$files)
-	{
-		open my $file, '>', "$root/t/$name.pl" or die "could not write: $!";
-		print $file $files->{$name};
-		close $file;
-	}
+	spew("$root/t/$_.pl", $files->{$_}) for keys %$files;
 	IPC::Run::run([ $^X, "$root/tools/select-tests", @options ], \undef, \$out, \$err)
 	  or return "failed: $err";
 	return join ' ', $out =~ m{^t/(\w+)\.pl$}mg;

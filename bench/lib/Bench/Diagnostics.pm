@@ -6,10 +6,11 @@ use warnings FATAL => 'all';
 
 use List::Util qw(head);
 
-use Bench::Process qw(scratch_path run spew progress);
+use Bench::Process qw(scratch_path run progress);
 use Bench::Report  qw(beside_csv);
 use Bench::Subject;
 use Bench::Variants qw(variant);
+use Plumbing qw(spew);
 
 my $TOP_SYMBOLS = 60;
 my $ADVICE_SECONDS = 10;

@@ -9,11 +9,12 @@ use strict;
 use warnings FATAL => 'all';
 
 use Bench::Module  qw(module_path);
-use Bench::Process qw(owned_folder slurp progress);
+use Bench::Process qw(owned_folder progress);
 use Bench::Report  qw(beside_csv verdict);
 use Bench::Subject;
 use Bench::Variants  qw(variant);
 use Bench::Workloads qw(workload);
+use Plumbing qw(slurp);
 
 # The most that each variant may add, in percent.
 my %TARGETS =
@@ -98,7 +99,7 @@ sub count_run
 	  // die "the bench module did not start callgrind\n"
 	  . "HINT: It needs valgrind/callgrind.h when it is compiled.\n";
 	my $total;
-	$server->wait_until(
+	$server->wait_to(
 		'write a callgrind profile',
 		sub {
 			-e "$profiles/$pid"

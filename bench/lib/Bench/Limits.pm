@@ -8,7 +8,7 @@ use Exporter   qw(import);
 use List::Util qw(min);
 use POSIX      qw(sysconf _SC_OPEN_MAX);
 
-use Bench::Process qw(slurp);
+use Plumbing qw(slurp);
 
 our @EXPORT_OK = qw(raise_file_limit servers_that_fit);
 

@@ -7,7 +7,8 @@ use warnings FATAL => 'all';
 use Exporter qw(import);
 use FindBin;
 
-use Bench::Process qw(scratch_path run slurp);
+use Bench::Process qw(scratch_path run);
+use Plumbing qw(slurp);
 
 our @EXPORT_OK = qw(module_path declare_routines);
 

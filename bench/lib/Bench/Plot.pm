@@ -6,8 +6,9 @@ use warnings FATAL => 'all';
 
 use List::Util qw(uniq);
 
-use Bench::Process qw(scratch_path run spew progress);
+use Bench::Process qw(scratch_path run progress);
 use Bench::Report  qw(beside_csv);
+use Plumbing qw(spew);
 
 my @COLORS = ('#555555', '#0072b2', '#d55e00', '#009e73', '#cc79a7');
 

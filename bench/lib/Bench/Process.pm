@@ -10,8 +10,10 @@ use File::Spec;
 use File::Temp qw(tempdir);
 use POSIX      qw(WNOHANG);
 
+use Plumbing qw(slurp);
+
 our @EXPORT_OK = qw(scratch_path owned_folder spawn alive finish run
-  slurp spew progress require_program);
+  progress require_program);
 
 my $main_pid = $$;
 my %children;    # pid => the signal that ends it
@@ -127,23 +129,6 @@ sub require_program
 	my ($program, $package) = @_;
 	return if grep { -x "$_/$program" } File::Spec->path;
 	die "$program is not installed\nHINT: On Debian, install $package.\n";
-}
-
-sub slurp
-{
-	my ($path) = @_;
-	open my $file, '<', $path or die "could not read $path: $!\n";
-	local $/ = undef;
-	return <$file> // '';
-}
-
-sub spew
-{
-	my ($path, $text, $mode) = @_;
-	open my $file, $mode // '>', $path or die "could not write $path: $!\n";
-	print $file $text;
-	close $file or die "could not write $path: $!\n";
-	return;
 }
 
 sub progress

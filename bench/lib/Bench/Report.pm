@@ -8,7 +8,7 @@ use warnings FATAL => 'all';
 use Exporter   qw(import);
 use List::Util qw(pairs);
 
-use Bench::Process qw(spew);
+use Plumbing qw(spew);
 
 our @EXPORT_OK = qw(median ratios beside_csv verdict);
 

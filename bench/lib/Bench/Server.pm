@@ -5,10 +5,10 @@ use strict;
 use warnings FATAL => 'all';
 
 use File::Path  qw(remove_tree);
-use Time::HiRes qw(sleep);
 
 use Bench::Connection;
-use Bench::Process qw(owned_folder spawn alive finish run slurp spew);
+use Bench::Process qw(owned_folder spawn alive finish run);
+use Plumbing qw(slurp spew wait_until);
 
 my $serial = 0;
 my $PORT = 5432;    # only names the socket
@@ -36,7 +36,7 @@ sub start
 		env => $self->environment,
 		unprivileged => 1,
 		stop_signal => 'QUIT');
-	$self->wait_until('accept connections',
+	$self->wait_to('accept connections',
 		sub { $self->{session} = eval { $self->new_session } });
 	return $self;
 }
@@ -88,17 +88,15 @@ sub configure
 	return;
 }
 
-sub wait_until
+sub wait_to
 {
 	my ($self, $what, $condition) = @_;
-	my $deadline = time + $PATIENCE;
-	until ($condition->())
-	{
-		die "the server in $self->{prefix} did not $what; its log ends:\n",
-		  $self->log_tail
-		  if !alive($self->{pid}) || time > $deadline;
-		sleep 0.05;
-	}
+	my $done;
+	wait_until($PATIENCE,
+		sub { ($done = $condition->()) || !alive($self->{pid}) });
+	die "the server in $self->{prefix} did not $what; its log ends:\n",
+	  $self->log_tail
+	  if !$done;
 	return;
 }
 
@@ -165,7 +163,7 @@ sub catch_up
 	my ($self) = @_;
 	my $lsn = $self->{primary}->flush_wal;
 	my $sql = "SELECT pg_last_wal_replay_lsn() >= '$lsn'";
-	$self->wait_until('catch up with its primary',
+	$self->wait_to('catch up with its primary',
 		sub { $self->session->value($sql) eq 't' });
 	return;
 }

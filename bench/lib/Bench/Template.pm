@@ -8,8 +8,9 @@ use warnings FATAL => 'all';
 use Exporter qw(import);
 use FindBin;
 
-use Bench::Process qw(run slurp progress);
+use Bench::Process qw(run progress);
 use Bench::Server;
+use Plumbing qw(slurp);
 
 our @EXPORT_OK = qw(template);
 

@@ -13,7 +13,8 @@ use List::Util  qw(min max sum0);
 use POSIX       qw(ceil);
 use Time::HiRes qw(sleep time);
 
-use Bench::Process qw(scratch_path spawn alive finish slurp);
+use Bench::Process qw(scratch_path spawn alive finish);
+use Plumbing qw(slurp);
 
 my $TURN_SECONDS = 0.2;
 my $TURN_LATENCIES = 25;    # a turn is at least so many transactions deep
