@@ -14,7 +14,7 @@ ifneq ($(filter-out $(TOOL_GOALS),$(or $(MAKECMDGOALS),all)),)
 VPATH := $(root)
 
 MODULE_big = snapcache
-OBJS = $(patsubst %.c,%.o,$(call sources,snapcache.c src/*.c))
+OBJS = $(patsubst %.c,%.o,$(call sources,snapcache.c src/*.c src/*/*.c))
 PG_CPPFLAGS = -I$(root)/src
 PGFILEDESC = "snapcache - shared snapshot cache"
 
@@ -44,9 +44,10 @@ $(error snapcache builds on PostgreSQL 15 to 18, but "$(PG_CONFIG)" is version $
 endif
 endif
 
-# The path is absolute so that VPATH does not find the source's own src/.
-$(OBJS) $(OBJS:.o=.bc): $(call sources,src/*.h) | $(CURDIR)/src
-$(CURDIR)/src:
+# The paths are absolute so that VPATH does not find the source's own folders.
+folders = $(abspath $(sort $(dir $(filter src/%,$(OBJS)))))
+$(OBJS) $(OBJS:.o=.bc): $(call sources,src/*.h src/*/*.h) | $(folders)
+$(folders):
 	$(MKDIR_P) $@
 
 # The tests bring their own instances, set up by these two variables.

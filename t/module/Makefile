@@ -1,6 +1,7 @@
 # A module for the TAP tests.  They load it by its path; it is never installed.
 
-MODULES = snapcache_test
+MODULE_big = snapcache_test
+OBJS = $(patsubst %.c,%.o,$(notdir $(wildcard $(dir $(firstword $(MAKEFILE_LIST)))*.c)))
 PG_CPPFLAGS = -I$(srcdir)/../../src
 
 PG_CONFIG ?= pg_config

@@ -15,7 +15,7 @@
 #include "storage/ipc.h"
 #include "storage/shmem.h"
 
-#include "stats.h"
+#include "counters.h"
 
 PG_MODULE_MAGIC;
 

@@ -1,0 +1,133 @@
+/*-------------------------------------------------------------------------
+ *
+ * cache.c
+ *	  Attaching the cache to a server that has the hooks.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "fmgr.h"
+
+#include "cache/abandoned.h"
+#include "cache/cache.h"
+#include "cache/entry.h"
+#include "cache/incremental.h"
+#include "cache/rebuild.h"
+#include "cache/running.h"
+#include "cache/serve.h"
+#include "cache/xid_queue.h"
+#include "settings.h"
+#include "subtrans/map.h"
+
+/*
+ * Install our hooks if the server lets us.  If it doesn't, say why and carry
+ * on: a package update that restores the stock binary must not keep a
+ * database from starting.
+ */
+void
+sc_cache_attach(void)
+{
+	const SnapshotHookAPI *api = *find_rendezvous_variable(SNAPSHOT_HOOK_RENDEZVOUS);
+	SnapshotHooks hooks = {
+		.get_snapshot = sc_serve_snapshot,
+		.xid_event = sc_event_invalidate,
+	};
+	const char *cause;
+	const char *remedy;
+
+	if (snapcache_strategy == STRATEGY_INCREMENTAL)
+	{
+		hooks.xid_assigned = sc_queue_announce;
+		hooks.xid_event = sc_event_apply;
+		hooks.subtrans_page_zeroed = sc_map_zero_page;
+		hooks.subtrans_parent_set = sc_map_set_parent;
+		hooks.subtrans_topmost = sc_map_topmost;
+		hooks.subtrans_rules_out = sc_map_rules_out;
+	}
+
+	if (api == NULL)
+	{
+		cause = "this server was built without the snapshot hooks";
+		remedy = "To use the cache, run a server that was built with the patches that come with snapcache.";
+	}
+	else if (api->version != SNAPSHOT_HOOK_VERSION)
+	{
+		cause = psprintf("this server has version %d of the snapshot hooks, not version %d",
+						 api->version, SNAPSHOT_HOOK_VERSION);
+		remedy = "To use the cache, take the server's patches and the extension from the same release of snapcache.";
+	}
+	else if (!api->install(&hooks))
+	{
+		cause = "another library has taken the snapshot hooks";
+		remedy = "To use the cache, remove that library from \"shared_preload_libraries\".";
+	}
+	else
+	{
+		snapcache_core = api;
+		sc_abandoned_register_callback();
+		if (snapcache_strategy == STRATEGY_INCREMENTAL)
+			sc_queue_register_callbacks();
+		return;
+	}
+
+	if (!IsUnderPostmaster)
+		ereport(WARNING,
+				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				 errmsg("snapcache is only observing, because %s", cause),
+				 errhint("%s", remedy)));
+}
+
+void
+sc_cache_shmem_request(void)
+{
+	if (snapcache_core == NULL)
+		return;
+
+	sc_entry_shmem_request();
+	sc_rebuild_shmem_request();
+	if (snapcache_strategy == STRATEGY_INCREMENTAL)
+	{
+		sc_queue_shmem_request();
+		sc_running_shmem_request();
+		sc_map_shmem_request();
+	}
+}
+
+void
+sc_cache_shmem_init(void)
+{
+	if (snapcache_core == NULL)
+		return;
+
+	sc_entry_shmem_init();
+	sc_rebuild_shmem_init();
+	if (snapcache_strategy == STRATEGY_INCREMENTAL)
+	{
+		sc_queue_shmem_init();
+		sc_running_shmem_init();
+		sc_map_shmem_init();
+	}
+}
+
+EntrySummary
+sc_cache_summarize(void)
+{
+	EntrySummary summary = {0};
+
+	if (snapcache_core == NULL)
+		return summary;
+
+	LWLockAcquire(sc_build_lock, LW_SHARED);
+	LWLockAcquire(ProcArrayLock, LW_SHARED);
+	summary.xmin = sc_entry->xmin;
+	summary.xmax = sc_entry->xmax;
+	summary.xid_count = sc_entry->xcnt;
+	summary.subxid_count = sc_entry->subxcnt;
+	summary.overflowed = sc_entry->nunlisted > 0;
+	summary.valid = sc_entry_version() != ENTRY_INVALID;
+	LWLockRelease(ProcArrayLock);
+	LWLockRelease(sc_build_lock);
+
+	return summary;
+}

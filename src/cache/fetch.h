@@ -1,0 +1,104 @@
+/*-------------------------------------------------------------------------
+ *
+ * fetch.h
+ *	  Getting the current snapshot, and advertising its xmin.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef SNAPCACHE_FETCH_H
+#define SNAPCACHE_FETCH_H
+
+#include "access/xlog.h"
+
+#include "cache/entry.h"
+
+/*
+ * How often to try without a lock.  Whoever is updating the entry may have
+ * been descheduled, so it is better to queue for ProcArrayLock than to spin.
+ */
+#define LOCK_FREE_ATTEMPTS 4
+
+typedef enum Source
+{
+	SOURCE_NONE,
+	SOURCE_LOCAL,				/* the snapshot was current already */
+	SOURCE_SHARED,				/* copied from the entry */
+	SOURCE_SCAN,
+} Source;
+
+/* Called with the result of a scan, under the lock that the scan held */
+typedef void (*ScanPublisher) (Snapshot scan);
+
+extern Source sc_fetch_locked(Snapshot snapshot, SnapshotHorizon *horizon,
+							  bool set_xmin, ScanPublisher publish);
+
+/*
+ * Is this what a scan would give at that count?  The end of recovery is the
+ * one thing that changes a scan's result without moving the count.
+ */
+static inline bool
+is_current(Snapshot snapshot, uint64 count, bool in_recovery)
+{
+	return snapshot->snapXactCompletionCount == count &&
+		snapshot->takenDuringRecovery == in_recovery;
+}
+
+/*
+ * Get the current snapshot with no lock, and advertise its xmin if set_xmin.
+ * On failure MyProc->xmin is as it was.
+ */
+static pg_attribute_always_inline Source
+try_lock_free(Snapshot snapshot, SnapshotHorizon *horizon, bool set_xmin)
+{
+	bool		in_recovery = RecoveryInProgress();
+
+	for (int attempt = 0; attempt < LOCK_FREE_ATTEMPTS; attempt++)
+	{
+		uint64		version = sc_entry_version();
+		Source		source = SOURCE_LOCAL;
+
+		if (version == ENTRY_INVALID)
+			break;
+		if (version == ENTRY_UPDATING)
+		{
+			pg_spin_delay();
+			continue;
+		}
+
+		if (!is_current(snapshot, version, in_recovery))
+		{
+			/* pairs with the write barrier in sc_entry_validate() */
+			pg_read_barrier();
+			sc_entry_copy(snapshot, horizon);
+			if (snapshot->takenDuringRecovery != in_recovery)
+				break;
+			source = SOURCE_SHARED;
+		}
+
+		SC_INJECTION_POINT("snapcache-before-xmin", NULL);
+
+		if (set_xmin)
+			MyProc->xmin = snapshot->xmin;
+
+		/*
+		 * If the version is unchanged after this barrier, the copy is whole
+		 * (pairs with the write barrier in sc_event_apply()).  And any
+		 * horizon that could free a row that we see will be computed after
+		 * the next commit, and will see our xmin (pairs with the barrier in
+		 * that commit's release of ProcArrayLock).
+		 */
+		pg_memory_barrier();
+		if (likely(sc_entry_version() == version))
+		{
+			snapshot->snapXactCompletionCount = version;
+			return source;
+		}
+
+		if (set_xmin)
+			MyProc->xmin = InvalidTransactionId;
+	}
+
+	return SOURCE_NONE;
+}
+
+#endif							/* SNAPCACHE_FETCH_H */

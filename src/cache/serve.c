@@ -1,0 +1,71 @@
+/*-------------------------------------------------------------------------
+ *
+ * serve.c
+ *	  The hook that hands out snapshots.
+ *
+ * This runs under SerializableXactHashLock and during process exit, so the
+ * only thing it may sleep on is an LWLock.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "utils/snapmgr.h"
+
+#include "cache/fetch.h"
+#include "cache/rebuild.h"
+#include "cache/serve.h"
+#include "cache/verify.h"
+#include "counters.h"
+#include "settings.h"
+#include "verify_rate.h"
+
+/*
+ * SnapshotHooks.get_snapshot
+ */
+bool
+sc_serve_snapshot(Snapshot snapshot)
+{
+	bool		set_xmin = !TransactionIdIsValid(MyProc->xmin);
+	SnapshotHorizon horizon;
+	Source		source;
+
+	if (!snapcache_enabled)
+	{
+		/*
+		 * Whoever switches the cache off may distrust it, so make core scan
+		 * once rather than reuse our last copy until the next commit.
+		 */
+		if (sc_is_ours(snapshot))
+			snapshot->snapXactCompletionCount = 0;
+		return false;
+	}
+
+	source = try_lock_free(snapshot, &horizon, set_xmin);
+	if (source == SOURCE_NONE)
+	{
+		/* Suspension leaves the entry invalid, so we always get here. */
+		if (*sc_suspended)
+			return false;
+		if (snapcache_strategy == STRATEGY_REBUILD)
+			source = sc_rebuild_fetch(snapshot, &horizon, set_xmin);
+		else
+			source = sc_fetch_locked(snapshot, &horizon, set_xmin, NULL);
+	}
+
+	if (set_xmin)
+		TransactionXmin = snapshot->xmin;
+
+	if (source != SOURCE_SCAN && sc_verify_is_due() && !sc_verify(snapshot))
+	{
+		if (set_xmin)
+			MyProc->xmin = TransactionXmin = InvalidTransactionId;
+		return false;
+	}
+
+	sc_count(source == SOURCE_LOCAL ? COUNT_LOCAL_HITS :
+			 source == SOURCE_SHARED ? COUNT_SHARED_HITS : COUNT_MISSES);
+	snapcache_core->finish(snapshot, source == SOURCE_LOCAL ? NULL : &horizon);
+
+	return true;
+}

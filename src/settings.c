@@ -1,0 +1,63 @@
+/*-------------------------------------------------------------------------
+ *
+ * settings.c
+ *	  The settings.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "utils/guc.h"
+
+#include "settings.h"
+#include "verify_rate.h"
+
+bool		snapcache_enabled = true;
+int			snapcache_strategy = STRATEGY_INCREMENTAL;
+bool		snapcache_single_flight = false;
+double		snapcache_verify_rate = 0.0001;
+int			snapcache_subtrans_map_size = 32 * 1024;
+
+static const struct config_enum_entry strategy_options[] = {
+	{"rebuild", STRATEGY_REBUILD, false},
+	{"incremental", STRATEGY_INCREMENTAL, false},
+	{NULL, 0, false}
+};
+
+void
+sc_define_settings(void)
+{
+	DefineCustomBoolVariable("snapcache.enabled",
+							 "Takes snapshots from the shared cache.",
+							 "When off, this backend scans the ProcArray as a stock server does.",
+							 &snapcache_enabled, true,
+							 PGC_SUSET, 0, NULL, NULL, NULL);
+
+	DefineCustomEnumVariable("snapcache.strategy",
+							 "Selects what the end of a transaction does to the shared snapshot.",
+							 "\"incremental\" updates it; \"rebuild\" leaves it to the next backend that needs a snapshot.",
+							 &snapcache_strategy, STRATEGY_INCREMENTAL,
+							 strategy_options,
+							 PGC_POSTMASTER, 0, NULL, NULL, NULL);
+
+	DefineCustomBoolVariable("snapcache.single_flight",
+							 "On a miss, waits for the backend that is already scanning.",
+							 NULL,
+							 &snapcache_single_flight, false,
+							 PGC_SIGHUP, 0, NULL, NULL, NULL);
+
+	DefineCustomRealVariable("snapcache.verify_rate",
+							 "Sets the share of served snapshots that are checked against a scan.",
+							 "A mismatch is logged and suspends the cache until the server restarts.",
+							 &snapcache_verify_rate, 0.0001, 0.0, 1.0,
+							 PGC_SUSET, 0, NULL, sc_set_verify_rate, NULL);
+
+	DefineCustomIntVariable("snapcache.subtrans_map_size",
+							"Sets the shared memory for finding the parents of recent subtransactions.",
+							"Each transaction ID takes four bytes. Only the incremental strategy uses it.",
+							&snapcache_subtrans_map_size, 32 * 1024,
+							0, 1024 * 1024,
+							PGC_POSTMASTER, GUC_UNIT_KB, NULL, NULL, NULL);
+
+	MarkGUCPrefixReserved("snapcache");
+}

@@ -1,0 +1,26 @@
+/*-------------------------------------------------------------------------
+ *
+ * settings.h
+ *	  The settings.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef SNAPCACHE_SETTINGS_H
+#define SNAPCACHE_SETTINGS_H
+
+typedef enum SnapcacheStrategy
+{
+	STRATEGY_REBUILD,
+	STRATEGY_INCREMENTAL,
+} SnapcacheStrategy;
+
+/* GUC variables */
+extern bool snapcache_enabled;
+extern int	snapcache_strategy;
+extern bool snapcache_single_flight;
+extern double snapcache_verify_rate;
+extern int	snapcache_subtrans_map_size;
+
+extern void sc_define_settings(void);
+
+#endif							/* SNAPCACHE_SETTINGS_H */

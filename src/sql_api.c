@@ -1,0 +1,195 @@
+/*-------------------------------------------------------------------------
+ *
+ * sql_api.c
+ *	  The SQL functions.
+ *
+ * This library also runs under the SQL objects of every earlier release, so a
+ * function's columns never change.  New ones come from new functions.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "funcapi.h"
+#include "utils/builtins.h"
+#include "utils/timestamp.h"
+
+#include "advice/advice.h"
+#include "advice/observe.h"
+#include "cache/cache.h"
+#include "counters.h"
+#include "settings.h"
+#include "sql_api.h"
+#include "state.h"
+
+#define MAX_COLUMNS 24
+
+/* A result that is being put together, column by column */
+typedef struct ResultRow
+{
+	int			ncolumns;
+	Datum		values[MAX_COLUMNS];
+	bool		nulls[MAX_COLUMNS];
+} ResultRow;
+
+static bool preloaded = false;
+
+PG_FUNCTION_INFO_V1(snapcache_stats);
+PG_FUNCTION_INFO_V1(snapcache_reset);
+PG_FUNCTION_INFO_V1(snapcache_snapshot);
+PG_FUNCTION_INFO_V1(snapcache_advice);
+
+void
+sc_sql_enable(void)
+{
+	preloaded = true;
+}
+
+static void
+require_preload(void)
+{
+	if (!preloaded)
+		ereport(ERROR,
+				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				 errmsg("snapcache must be loaded via \"shared_preload_libraries\""),
+				 errhint("Add snapcache to \"shared_preload_libraries\" and restart the server.")));
+}
+
+/* Add a column, which is null unless "known". */
+static void
+add_if(ResultRow *row, bool known, Datum value)
+{
+	Assert(row->ncolumns < MAX_COLUMNS);
+	row->nulls[row->ncolumns] = !known;
+	row->values[row->ncolumns++] = value;
+}
+
+static void
+add(ResultRow *row, Datum value)
+{
+	add_if(row, true, value);
+}
+
+static Datum
+form_result(FunctionCallInfo fcinfo, ResultRow *row)
+{
+	TupleDesc	tupdesc;
+
+	if (get_call_result_type(fcinfo, NULL, &tupdesc) != TYPEFUNC_COMPOSITE ||
+		tupdesc->natts != row->ncolumns)
+		elog(ERROR, "return type must be a row type of %d columns", row->ncolumns);
+
+	return HeapTupleGetDatum(heap_form_tuple(tupdesc, row->values, row->nulls));
+}
+
+/*
+ * The state and the counters
+ */
+Datum
+snapcache_stats(PG_FUNCTION_ARGS)
+{
+	uint64		counts[NUM_COUNTERS];
+	uint64		hits;
+	uint64		served;
+	TimestampTz reset_time;
+	ResultRow	row = {0};
+
+	require_preload();
+
+	reset_time = sc_counters_read(counts);
+	hits = counts[COUNT_LOCAL_HITS] + counts[COUNT_SHARED_HITS];
+	served = hits + counts[COUNT_MISSES];
+
+	add(&row, CStringGetTextDatum(sc_state_name()));
+	add(&row, UInt64GetDatum(hits));
+	add(&row, UInt64GetDatum(counts[COUNT_LOCAL_HITS]));
+	add(&row, UInt64GetDatum(counts[COUNT_SHARED_HITS]));
+	add(&row, UInt64GetDatum(counts[COUNT_MISSES]));
+	add(&row, UInt64GetDatum(counts[COUNT_WAITS]));
+	add(&row, UInt64GetDatum(counts[COUNT_INVALIDATIONS]));
+	add(&row, UInt64GetDatum(counts[COUNT_VERIFIED]));
+	add(&row, UInt64GetDatum(counts[COUNT_MISMATCHES]));
+	add_if(&row, served > 0, Float8GetDatum((double) hits / (double) Max(served, 1)));
+	add(&row, TimestampTzGetDatum(reset_time));
+	add(&row, CStringGetTextDatum(snapcache_strategy == STRATEGY_REBUILD ?
+								  "rebuild" : "incremental"));
+	add(&row, UInt64GetDatum(counts[COUNT_FALLBACKS_LOCKED]));
+	add(&row, UInt64GetDatum(counts[COUNT_FALLBACKS_PROMOTION]));
+	add(&row, UInt64GetDatum(counts[COUNT_FALLBACKS_UNLISTED]));
+	add(&row, UInt64GetDatum(counts[COUNT_FALLBACKS_SUBTRANS]));
+	add(&row, UInt64GetDatum(counts[COUNT_SUBTRANS_MAP_HITS]));
+
+	return form_result(fcinfo, &row);
+}
+
+/*
+ * Zero the counters and the samples.
+ */
+Datum
+snapcache_reset(PG_FUNCTION_ARGS)
+{
+	TimestampTz now;
+
+	require_preload();
+
+	now = sc_counters_reset();
+	sc_observe_reset();
+
+	PG_RETURN_TIMESTAMPTZ(now);
+}
+
+/*
+ * Describe the shared snapshot.
+ */
+Datum
+snapcache_snapshot(PG_FUNCTION_ARGS)
+{
+	EntrySummary entry;
+	bool		published;
+	ResultRow	row = {0};
+
+	require_preload();
+
+	entry = sc_cache_summarize();
+	published = TransactionIdIsValid(entry.xmax);
+
+	add_if(&row, published, TransactionIdGetDatum(entry.xmin));
+	add_if(&row, published, TransactionIdGetDatum(entry.xmax));
+	add_if(&row, published, Int32GetDatum(entry.xid_count));
+	add_if(&row, published, Int32GetDatum(entry.subxid_count));
+	add_if(&row, published, BoolGetDatum(entry.overflowed));
+	add(&row, BoolGetDatum(entry.valid));
+
+	return form_result(fcinfo, &row);
+}
+
+/*
+ * Is the cache worth having under this load?
+ */
+Datum
+snapcache_advice(PG_FUNCTION_ARGS)
+{
+	Advice		advice;
+	ResultRow	row = {0};
+
+	require_preload();
+
+	sc_advise(&advice);
+
+	add_if(&row, advice.known, BoolGetDatum(advice.worthwhile));
+	add_if(&row, advice.known, Float8GetDatum(advice.saving));
+	add_if(&row, advice.known, CStringGetTextDatum(advice.main_cause));
+	add(&row, CStringGetTextDatum(advice.reason));
+	add(&row, Int64GetDatum(advice.statements));
+	add(&row, Int64GetDatum(advice.samples));
+	add_if(&row, advice.known, Float8GetDatum(advice.scans));
+	add_if(&row, advice.known, Float8GetDatum(advice.scan_microseconds));
+	add_if(&row, advice.known, Float8GetDatum(advice.snapshot_xids));
+	add_if(&row, advice.known, Float8GetDatum(advice.overflowed_share));
+	add_if(&row, advice.known, Float8GetDatum(advice.subtrans_lookups));
+	for (int i = 0; i < NUM_CAUSES; i++)
+		add_if(&row, advice.known, Float8GetDatum(advice.by_cause[i]));
+
+	return form_result(fcinfo, &row);
+}

@@ -1,0 +1,14 @@
+/*-------------------------------------------------------------------------
+ *
+ * sql_api.h
+ *	  The SQL functions.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef SNAPCACHE_SQL_API_H
+#define SNAPCACHE_SQL_API_H
+
+/* Without this the functions can only say that the library must be preloaded. */
+extern void sc_sql_enable(void);
+
+#endif							/* SNAPCACHE_SQL_API_H */

@@ -1,0 +1,66 @@
+/*-------------------------------------------------------------------------
+ *
+ * verify_rate.c
+ *	  Choosing the snapshots to verify.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "common/pg_prng.h"
+
+#include "verify_rate.h"
+
+int64		sc_verify_countdown = 0;
+
+static double rate = 0;
+
+/* Was the countdown drawn, by this process and for the present rate? */
+static bool countdown_drawn = false;
+
+/* GUC assign hook; also runs in processes that have no shared memory */
+void
+sc_set_verify_rate(double newval, void *extra)
+{
+	rate = newval;
+	sc_verify_countdown = 0;
+	countdown_drawn = false;
+}
+
+/*
+ * The number of snapshots to pass over.  It is geometrically distributed, so
+ * that short connections are sampled as fairly as long ones.
+ */
+static int64
+draw_countdown(void)
+{
+	double		draw;
+
+	if (rate <= 0)
+		return PG_INT64_MAX;
+	if (rate >= 1)
+		return 0;
+
+	draw = log1p(-pg_prng_double(&pg_global_prng_state)) / log1p(-rate);
+	return (int64) Min(draw, 1e18);
+}
+
+/* The slow path of sc_verify_is_due() */
+bool
+sc_verify_countdown_expired(void)
+{
+	if (!countdown_drawn)
+	{
+		countdown_drawn = true;
+		sc_verify_countdown = draw_countdown() - 1;
+	}
+	return sc_verify_countdown < 0;
+}
+
+void
+sc_verify_done(void)
+{
+	sc_verify_countdown = draw_countdown();
+}

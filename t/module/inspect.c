@@ -1,0 +1,62 @@
+/*-------------------------------------------------------------------------
+ *
+ * inspect.c
+ *	  Looking at what SQL does not show.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "fmgr.h"
+#include "storage/shmem.h"
+#include "utils/builtins.h"
+#include "utils/snapmgr.h"
+#include "utils/wait_event.h"
+
+#include "cache/entry.h"
+
+PG_FUNCTION_INFO_V1(test_snapshot_shape);
+PG_FUNCTION_INFO_V1(test_oldest_xid);
+PG_FUNCTION_INFO_V1(test_count_waiting);
+
+/* Describe the snapshot of the calling query. */
+Datum
+test_snapshot_shape(PG_FUNCTION_ARGS)
+{
+	Snapshot	snapshot = GetActiveSnapshot();
+
+	PG_RETURN_TEXT_P(cstring_to_text(psprintf("%u xids, %d subxids%s%s%s",
+											  snapshot->xcnt,
+											  snapshot->subxcnt,
+											  snapshot->suboverflowed ? ", overflowed" : "",
+											  SnapshotIsSorted(snapshot) ? ", sorted" : "",
+											  snapshot->takenDuringRecovery ? ", recovery" : "")));
+}
+
+/* The oldestXid that readers of the entry get, given the entry's size */
+Datum
+test_oldest_xid(PG_FUNCTION_ARGS)
+{
+	bool		found;
+	EntryShmem *shmem = ShmemInitStruct("snapcache entry", (Size) PG_GETARG_INT64(0), &found);
+
+	PG_RETURN_TRANSACTIONID(shmem->entry.horizon.oldest_xid);
+}
+
+/* Count a wait event's waiters.  pg_stat_activity would need ProcArrayLock. */
+Datum
+test_count_waiting(PG_FUNCTION_ARGS)
+{
+	const char *wanted = text_to_cstring(PG_GETARG_TEXT_PP(0));
+	int			count = 0;
+
+	for (uint32 i = 0; i < ProcGlobal->allProcCount; i++)
+	{
+		const char *event = pgstat_get_wait_event(ProcGlobal->allProcs[i].wait_event_info);
+
+		if (event != NULL && pg_strcasecmp(event, wanted) == 0)
+			count++;
+	}
+
+	PG_RETURN_INT32(count);
+}

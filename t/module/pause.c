@@ -1,0 +1,120 @@
+/*-------------------------------------------------------------------------
+ *
+ * pause.c
+ *	  Holding a process still.
+ *
+ * A process is held by a file, because releasing it through SQL would take a
+ * snapshot, which is what it may be blocking.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include <unistd.h>
+
+#include "access/xact.h"
+#include "fmgr.h"
+#include "utils/builtins.h"
+#include "utils/memutils.h"
+#include "utils/snapshot.h"
+
+#include "state.h"
+
+PG_FUNCTION_INFO_V1(test_hold_procarray);
+PG_FUNCTION_INFO_V1(test_pause_after_commits);
+PG_FUNCTION_INFO_V1(test_attach_pause);
+
+/* If the file exists, rename it to *.paused and wait for that to go away. */
+static void
+pause_if_armed(const char *path)
+{
+	char		paused[MAXPGPATH + 16];
+
+	snprintf(paused, sizeof(paused), "%s.paused", path);
+	if (rename(path, paused) != 0)
+		return;
+	while (access(paused, F_OK) == 0)
+		pg_usleep(1000);
+}
+
+/* Pause with ProcArrayLock held in shared mode. */
+Datum
+test_hold_procarray(PG_FUNCTION_ARGS)
+{
+	const char *path = text_to_cstring(PG_GETARG_TEXT_PP(0));
+
+	LWLockAcquire(ProcArrayLock, LW_SHARED);
+	pause_if_armed(path);
+	LWLockRelease(ProcArrayLock);
+
+	PG_RETURN_VOID();
+}
+
+static void
+pause_after_commit(XactEvent event, void *path)
+{
+	if (event == XACT_EVENT_COMMIT)
+		pause_if_armed(path);
+}
+
+/* From now on, pause after each commit at which the file exists. */
+Datum
+test_pause_after_commits(PG_FUNCTION_ARGS)
+{
+	const char *path = text_to_cstring(PG_GETARG_TEXT_PP(0));
+
+	RegisterXactCallback(pause_after_commit, MemoryContextStrdup(TopMemoryContext, path));
+
+	PG_RETURN_VOID();
+}
+
+#if PG_VERSION_NUM >= 180000 && defined(USE_INJECTION_POINTS)
+
+PGDLLEXPORT void test_pause(const char *name, const void *folder, void *arg);
+
+/*
+ * Injection point callback: pause if the file FOLDER/NAME.PID exists.  A point
+ * that passes a snapshot also has its completion count logged.
+ */
+void
+test_pause(const char *name, const void *folder, void *arg)
+{
+	char		path[MAXPGPATH];
+
+	snprintf(path, sizeof(path), "%s/%s.%d", (const char *) folder, name, MyProcPid);
+	if (arg != NULL && access(path, F_OK) == 0)
+		elog(LOG, "completion count at %s: " UINT64_FORMAT,
+			 name, ((Snapshot) arg)->snapXactCompletionCount);
+	pause_if_armed(path);
+}
+
+/* Attach test_pause to a point.  The folder holds a link to this library. */
+Datum
+test_attach_pause(PG_FUNCTION_ARGS)
+{
+	const char *name = text_to_cstring(PG_GETARG_TEXT_PP(0));
+	const char *folder = text_to_cstring(PG_GETARG_TEXT_PP(1));
+	const char *up = "..";
+
+	/* The server looks for the library under pkglibdir. */
+	for (const char *c = pkglib_path; *c; c++)
+	{
+		if (*c == '/')
+			up = psprintf("../%s", up);
+	}
+	InjectionPointAttach(name, psprintf("%s%s/pause", up, folder), "test_pause",
+						 folder, (int) strlen(folder) + 1);
+
+	PG_RETURN_VOID();
+}
+
+#else
+
+Datum
+test_attach_pause(PG_FUNCTION_ARGS)
+{
+	elog(ERROR, "this server has no injection points");
+	PG_RETURN_VOID();
+}
+
+#endif
