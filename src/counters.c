@@ -41,7 +41,7 @@ void
 sc_counters_shmem_request(void)
 {
 	RequestAddinShmemSpace(stats_shmem_size());
-	RequestNamedLWLockTranche(STATS_TRANCHE, 1);
+	sc_request_named_lock(STATS_TRANCHE);
 }
 
 void
@@ -52,7 +52,7 @@ sc_counters_shmem_init(void)
 	sc_counter_slots = ShmemInitStruct("snapcache statistics",
 									   stats_shmem_size(), &found);
 	baseline = (Baseline *) (sc_counter_slots + snapcache_max_procs());
-	stats_lock = &GetNamedLWLockTranche(STATS_TRANCHE)->lock;
+	stats_lock = sc_named_lock(STATS_TRANCHE);
 
 	if (found)
 		return;

@@ -41,3 +41,31 @@ sc_state_name(void)
 		return "suspended";
 	return snapcache_enabled ? "active" : "disabled";
 }
+
+/*
+ * The one lock of a named tranche, for a shmem_startup_hook.
+ *
+ * With EXEC_BACKEND that hook runs in each child too.  Only the postmaster
+ * can look up a tranche, so it leaves the address in shared memory.
+ */
+LWLock *
+sc_named_lock(const char *tranche)
+{
+	char		name[SHMEM_INDEX_KEYSIZE];
+	bool		found;
+	LWLock	  **lock;
+
+	snprintf(name, sizeof(name), "snapcache lock %s", tranche);
+	lock = ShmemInitStruct(name, sizeof(LWLock *), &found);
+	if (!found)
+		*lock = &GetNamedLWLockTranche(tranche)->lock;
+	return *lock;
+}
+
+/* Its counterpart for a shmem_request_hook */
+void
+sc_request_named_lock(const char *tranche)
+{
+	RequestAddinShmemSpace(PG_CACHE_LINE_SIZE);
+	RequestNamedLWLockTranche(tranche, 1);
+}

@@ -10,6 +10,7 @@
 
 #include "access/twophase.h"
 #include "miscadmin.h"
+#include "storage/lwlock.h"
 #include "storage/proc.h"
 
 #include "compat.h"
@@ -24,6 +25,8 @@ extern volatile bool *sc_suspended;
 extern void sc_state_shmem_request(void);
 extern void sc_state_shmem_init(void);
 extern const char *sc_state_name(void);
+extern LWLock *sc_named_lock(const char *tranche);
+extern void sc_request_named_lock(const char *tranche);
 
 /* The number of PGPROCs that can belong to a process */
 static inline int

@@ -22,13 +22,13 @@ LWLock	   *sc_build_lock = NULL;
 void
 sc_rebuild_shmem_request(void)
 {
-	RequestNamedLWLockTranche(BUILD_TRANCHE, 1);
+	sc_request_named_lock(BUILD_TRANCHE);
 }
 
 void
 sc_rebuild_shmem_init(void)
 {
-	sc_build_lock = &GetNamedLWLockTranche(BUILD_TRANCHE)->lock;
+	sc_build_lock = sc_named_lock(BUILD_TRANCHE);
 }
 
 /*
