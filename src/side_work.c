@@ -1,0 +1,65 @@
+/*-------------------------------------------------------------------------
+ *
+ * side_work.c
+ *	  Work that is done beside a user's statement, and must never fail it.
+ *
+ * We ask pg_subtrans and pg_xact about xids that a stock server would leave
+ * alone, and any such read can fail.  A subtransaction would contain the error,
+ * but none can be started while a snapshot is being taken, and other extensions
+ * would be told of it.  Nor is one needed.  All that a failed read of an SLRU
+ * leaves behind is LWLocks, and since we begin with none, they are all ours.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "storage/lwlock.h"
+#include "utils/wait_event.h"
+
+#include "side_work.h"
+
+/*
+ * Call work(arg), and return whether it ran to its end.
+ *
+ * It may allocate memory and take LWLocks, and must acquire nothing else: no
+ * buffer pin, and no heavyweight lock.  It cannot be interrupted, since we
+ * must not swallow a request to cancel the query, so it had better be short.
+ */
+bool
+sc_side_work(void (*work) (void *arg), void *arg)
+{
+	MemoryContext context = CurrentMemoryContext;
+	ErrorContextCallback *callbacks = error_context_stack;
+	uint32		cancel_holdoff = QueryCancelHoldoffCount;
+	volatile bool done = false;
+
+	if (!sc_side_work_is_possible())
+		return false;
+
+	/* The caller's error callbacks may do anything, and are not concerned. */
+	error_context_stack = NULL;
+	HOLD_INTERRUPTS();
+
+	PG_TRY();
+	{
+		work(arg);
+		done = true;
+	}
+	PG_CATCH();
+	{
+		/* Raising the error has zeroed both counts. */
+		HOLD_INTERRUPTS();
+		QueryCancelHoldoffCount = cancel_holdoff;
+
+		LWLockReleaseAll();
+		pgstat_report_wait_end();
+		MemoryContextSwitchTo(context);
+		FlushErrorState();
+	}
+	PG_END_TRY();
+
+	RESUME_INTERRUPTS();
+	error_context_stack = callbacks;
+
+	return done;
+}
