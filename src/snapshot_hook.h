@@ -120,11 +120,43 @@ typedef struct SnapshotHookAPI
 } SnapshotHookAPI;
 
 /*
+ * The structs above never change, so that existing libraries keep working.
+ * Later hooks are offered through a rendezvous variable of their own, which is
+ * NULL on a server that has none.  New ones are added at the end.
+ */
+#define EXTRA_SNAPSHOT_HOOK_RENDEZVOUS	"extra_snapshot_hook_api"
+
+struct PGPROC;
+
+typedef struct ExtraSnapshotHooks
+{
+	/*
+	 * get_snapshot may store an xmin before it knows that the snapshot is
+	 * current.  This is called, with ProcArrayLock held, before the server
+	 * acts on any backend's xmin.  Return that xmin, unless it is tentative:
+	 * then see to it that it is never used, and return an invalid xid.
+	 */
+	TransactionId (*settle_xmin) (const struct PGPROC *proc);
+} ExtraSnapshotHooks;
+
+typedef struct ExtraSnapshotHookAPI
+{
+	/* The server's sizeof(ExtraSnapshotHooks), which says what it offers */
+	Size		size;
+
+	/*
+	 * For the library whose SnapshotHooks were just installed, passing its
+	 * sizeof(ExtraSnapshotHooks).  Hooks that one side lacks are not used.
+	 */
+	void		(*install) (const ExtraSnapshotHooks *hooks, Size size);
+} ExtraSnapshotHookAPI;
+
+/*
  * An MVCC snapshot whose xip and subxip are both in ascending order can be
  * marked so, and XidInMVCCSnapshot() then bisects them.  The mark is kept in
- * speculativeToken, which MVCC snapshots don't otherwise use.  It depends on
+ * speculativeToken, which only dirty snapshots otherwise need.  It depends on
  * the other fields, so that it lapses if code unaware of it alters a copy or
- * builds a snapshot in recycled memory.  It is never zero.
+ * builds a snapshot in recycled memory.  It is always odd.
  */
 #define SnapshotSortedMark(snapshot) \
 	(2 * ((snapshot)->xmin + (snapshot)->xmax + (snapshot)->xcnt + \
