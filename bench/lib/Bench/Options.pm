@@ -19,7 +19,7 @@ my $CORES_PER_STEP = 8;
 
 my $USAGE = <<'EOS';
 Usage: bench/run [OPTION]...
-Compare snapcache with stock PostgreSQL; see docs/benchmarks.md.
+Compare snapcache with stock PostgreSQL; see bench/README.md.
 
   --pg 18|15          major version (18)
   --workload A,B      workloads or groups (throughput)

@@ -1,4 +1,4 @@
-# The workloads and their targets; docs/benchmarks.md describes them.
+# The workloads and their targets; bench/README.md describes them.
 #
 #   clients    one result for each count; scaled unless fixed_clients is set
 #   mix        files of bench/scripts, with weights
