@@ -155,6 +155,27 @@ inline flush(at)
 	ndelayed[cpu]--
 }
 
+/* A store that is not delayed.  It belongs in a d_step. */
+inline store_at_once(at, value)
+{
+	ndelayed[cpu] = ndelayed[cpu] + (slot(at) == NOTHING);
+	slot(at) = value;
+	flush(at)
+}
+
+/* A full barrier if it succeeds.  If it fails, it orders no load. */
+inline compare_and_swap(succeeded, at, expected, value)
+{
+	d_step {
+		drained -> succeeded = memory[at] == (expected);
+		if
+		:: succeeded -> store_at_once(at, value); catch_up()
+		:: else -> my_lag(at) = 0
+		fi;
+		skip
+	}
+}
+
 #define may_flush(c, at) \
 	:: c < NCPUS && at < NLOCATIONS && delayed[c * NLOCATIONS + at] != NOTHING -> \
 		cpu = c; location = at

@@ -1,6 +1,7 @@
 /*
- * The shared snapshot: src/serve.c, src/events.c, src/entry.[ch] and
- * src/xid_queue.[ch].  Define INCREMENTAL for that strategy, else it is rebuild.
+ * The shared snapshot: entry.[ch], fetch.[ch], incremental.c, rebuild.c and
+ * xid_queue.[ch] in src/cache/.  Define INCREMENTAL for that strategy, else it
+ * is rebuild.
  *
  * Two writers run NXIDS transactions between them, in every order.  Readers
  * take snapshots, and a horizon is computed at any time.  Each snapshot must
@@ -8,6 +9,9 @@
  * - be what a scan would have given at its completion count,
  * - show every commit that had returned when it was asked for, and
  * - stay at or above every horizon for as long as it is held.
+ *
+ * Horizons here respect every xmin, and any attempt may fail as if its claim
+ * had been revoked.  claim.pml shows which xmins a horizon may ignore.
  */
 
 /* Guards; "./check" leaves out each in turn */
@@ -19,7 +23,7 @@
 #define FULL_BARRIER_LOADS	6	/* leaves a write barrier in its place */
 #define FULL_BARRIER_STORES 7	/* leaves a read barrier in its place */
 #define COPY_BARRIER		8	/* try_lock_free(), the read barrier */
-#define LOCKED_BARRIER		9	/* get_locked() */
+#define LOCKED_BARRIER		9	/* sc_fetch_locked() */
 #define TAKE_BARRIER		10	/* sc_queue_take() */
 
 #ifdef INCREMENTAL
@@ -238,13 +242,13 @@ next_attempt:
 				my_count = version;
 				finish_loading();
 				goto served
-			:: else -> version = 0; second = 0; store(PROC_XMIN(cpu), 0)
+			:: version = 0; second = 0; store(PROC_XMIN(cpu), 0)
 			fi
 		}
 	od
 }
 
-/* get_after_miss() and get_locked() */
+/* sc_rebuild_fetch() and sc_fetch_locked() */
 inline get_locked()
 {
 #ifndef INCREMENTAL
