@@ -9,8 +9,7 @@
 
 #include <math.h>
 
-#include "common/pg_prng.h"
-
+#include "prng.h"
 #include "verify_rate.h"
 
 int64		sc_verify_countdown = 0;
@@ -43,7 +42,7 @@ draw_countdown(void)
 	if (rate >= 1)
 		return 0;
 
-	draw = log1p(-pg_prng_double(&pg_global_prng_state)) / log1p(-rate);
+	draw = log1p(-pg_prng_double(sc_prng())) / log1p(-rate);
 	return (int64) Min(draw, 1e18);
 }
 

@@ -68,6 +68,12 @@ for my $time ('first', 'second')
 		$right, "and dropped the $time time that the cache goes off");
 }
 
+# The same goes for any number of snapshots that other libraries keep.
+my $reused = 'SELECT test_own_snapshots()';
+$builder->query_safe("INSERT INTO t VALUES (0); $reused; SET snapcache.enabled = off");
+is($builder->query_safe($reused), 0, "core does not reuse the cache's copies");
+is($builder->query_safe($reused), 5, 'but does reuse all of its own');
+
 $_->quit for $reader, $writer, $builder;
 
 done_testing();

@@ -100,6 +100,15 @@ resume($paused);
 is(counter($reader, 'state, mismatches'),
 	'active|0', 'snapshots of different moments are not compared');
 
+# Every serializable transaction waits for a lock that is held around its
+# snapshot, so nothing is compared there.
+my $serializable = 'BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT 1; COMMIT';
+$reader->query_safe($serializable);
+$paused = pause_in($reader, $pid, 'comparing', $serializable);
+is($node->safe_psql('postgres', $serializable, timeout => $PostgreSQL::Test::Utils::timeout_default),
+	1, 'a comparison holds up no serializable transaction');
+resume($paused);
+
 # A page of the map is recycled in the middle of a lookup.
 if (incremental())
 {

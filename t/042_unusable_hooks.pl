@@ -54,6 +54,20 @@ for my $case (@cases)
 
 $node->stop;
 {
+	my $offset = -s $node->logfile;
+
+	local $ENV{SNAPCACHE_TEST_API} = '1.0';
+	$node->start;
+	is(stats($node)->{state}, 'active', 'active with the hooks of release 1.0');
+	is( scalar(
+			() = slurp_file($node->logfile, $offset) =~
+			  /LOG: .*built with the patches of snapcache 1\.0\n.*DETAIL: .*missing chunk.*\n.*HINT: +Rebuild/g
+		),
+		1,
+		'and the log says once what a rebuilt server would fix');
+	$node->stop;
+}
+{
 	local $ENV{SNAPCACHE_TEST_API} = 'larger';
 	ok(!$node->start(fail_ok => 1), 'snapshots that would not fit prevent a start');
 }

@@ -1,10 +1,11 @@
 # Xids that never end in the regular way do not stay in the shared snapshot:
-# those that a transaction takes behind xact.c's back, and those that a backend
-# still has when it exits.
+# those that a transaction takes behind xact.c's back, those that a backend still
+# has when it exits, and those that vanish from a PGPROC.
 
 use strict;
 use warnings FATAL => 'all';
 
+use PostgreSQL::Test::Utils;
 use SnapcacheTest;
 use Test::More;
 
@@ -57,5 +58,32 @@ wait_until(sub { !kill 0, $pid }) or die 'the backend did not exit';
 check('an exit with an xid');
 
 served_cleanly($node);
+
+# A top-level xid that vanishes from its PGPROC never ends.  Only the incremental
+# strategy would keep it, and that gives up before it shows or overruns anything.
+my $drop = 'DO $$ BEGIN FOR i IN 1..%d LOOP PERFORM test_drop_xid(); COMMIT; END LOOP; END $$;';
+for my $case (
+	[ 'BEGIN; INSERT INTO t VALUES (1); SELECT test_take_top_xid(); COMMIT', 'took a second' ],
+	[ sprintf($drop, 100) . 'INSERT INTO t VALUES (1)', 'seem to be running' ],
+	[ sprintf($drop, 5000) . 'INSERT INTO t VALUES (1)', 'seem to have begun' ])
+{
+	my ($sql, $cause) = @$case;
+	my $offset = -s $node->logfile;
+	my $reader = session($node, 'SET snapcache.verify_rate = 0');
+
+	$node->safe_psql('postgres', "SET snapcache.verify_rate = 0; $sql");
+	is($reader->query_safe($count), 1, "$cause: the commit shows");
+	commit_something($node);
+	is($reader->query_safe("SELECT pg_snapshot_xip(pg_current_snapshot()); TRUNCATE t"),
+		'', 'and nothing is left running');
+	is(counter($reader, 'state'), incremental() ? 'suspended' : 'active', 'the state');
+	is( scalar(
+			() = slurp_file($node->logfile, $offset) =~
+			  /LOG: .*lost track.*\n.*DETAIL: .*$cause.*\n.*HINT: .*rebuild/g),
+		incremental() ? 1 : 0,
+		'the log has cause and remedy');
+	$reader->quit;
+	$node->restart;
+}
 
 done_testing();

@@ -3,6 +3,9 @@
  * abandoned.c
  *	  Ending an xid that a backend still has when it exits.
  *
+ * Only a server with the patches of release 1.0 needs this.  With later ones,
+ * core does it.
+ *
  *-------------------------------------------------------------------------
  */
 #include "postgres.h"

@@ -11,14 +11,40 @@
 
 #include "cache/abandoned.h"
 #include "cache/cache.h"
+#include "cache/claim.h"
 #include "cache/entry.h"
 #include "cache/incremental.h"
 #include "cache/rebuild.h"
 #include "cache/running.h"
 #include "cache/serve.h"
+#include "cache/verify.h"
 #include "cache/xid_queue.h"
 #include "settings.h"
 #include "subtrans/map.h"
+#include "subtrans/missing_page.h"
+
+/*
+ * Use what the patches have gained since release 1.0, if this server has it.
+ */
+static void
+install_extra_hooks(void)
+{
+	const ExtraSnapshotHookAPI *api = *find_rendezvous_variable(EXTRA_SNAPSHOT_HOOK_RENDEZVOUS);
+	ExtraSnapshotHooks hooks = {.settle_xmin = sc_settle_xmin};
+
+	if (api != NULL)
+	{
+		api->install(&hooks, sizeof(hooks));
+		return;
+	}
+
+	sc_abandoned_register_callback();
+	if (!IsUnderPostmaster)
+		ereport(LOG,
+				(errmsg("snapcache is active, but this server was built with the patches of snapcache 1.0"),
+				 errdetail("Newer patches fix rare errors: \"missing chunk\" in VACUUM FULL, CLUSTER and CREATE INDEX, recovery conflicts in spite of \"hot_standby_feedback\", and \"could not access status of transaction\" in savepoints after a promotion."),
+				 errhint("Rebuild the server with the patches that come with this release of snapcache.")));
+}
 
 /*
  * Install our hooks if the server lets us.  If it doesn't, say why and carry
@@ -65,7 +91,8 @@ sc_cache_attach(void)
 	else
 	{
 		snapcache_core = api;
-		sc_abandoned_register_callback();
+		install_extra_hooks();
+		sc_verify_register_callback();
 		if (snapcache_strategy == STRATEGY_INCREMENTAL)
 			sc_queue_register_callbacks();
 		return;
@@ -85,12 +112,14 @@ sc_cache_shmem_request(void)
 		return;
 
 	sc_entry_shmem_request();
+	sc_claim_shmem_request();
 	sc_rebuild_shmem_request();
 	if (snapcache_strategy == STRATEGY_INCREMENTAL)
 	{
 		sc_queue_shmem_request();
 		sc_running_shmem_request();
 		sc_map_shmem_request();
+		sc_missing_page_shmem_request();
 	}
 }
 
@@ -101,12 +130,14 @@ sc_cache_shmem_init(void)
 		return;
 
 	sc_entry_shmem_init();
+	sc_claim_shmem_init();
 	sc_rebuild_shmem_init();
 	if (snapcache_strategy == STRATEGY_INCREMENTAL)
 	{
 		sc_queue_shmem_init();
 		sc_running_shmem_init();
 		sc_map_shmem_init();
+		sc_missing_page_shmem_init();
 	}
 }
 

@@ -187,21 +187,3 @@ sc_entry_copy(Snapshot snapshot, SnapshotHorizon *horizon)
 
 	sc_mark_as_ours(snapshot, entry.sorted);
 }
-
-/*
- * Stop serving snapshots until the server restarts.
- */
-void
-sc_entry_suspend(void)
-{
-	LWLockAcquire(ProcArrayLock, LW_EXCLUSIVE);
-	*sc_suspended = true;
-	pg_atomic_write_u64(&sc_entry->version, ENTRY_INVALID);
-
-	/*
-	 * Keep core from reusing the copies that backends have already.  Nothing
-	 * has changed, so there is no event to go with this count.
-	 */
-	TransamVariables->xactCompletionCount++;
-	LWLockRelease(ProcArrayLock);
-}

@@ -68,7 +68,6 @@ extern TransactionId *sc_entry_subxip;
 extern void sc_entry_shmem_request(void);
 extern void sc_entry_shmem_init(void);
 extern void sc_entry_copy(Snapshot snapshot, SnapshotHorizon *horizon);
-extern void sc_entry_suspend(void);
 
 static inline uint64
 sc_entry_version(void)
@@ -98,6 +97,15 @@ sc_current_horizon(SnapshotHorizon *horizon)
 {
 	horizon->latest_completed = TransamVariables->latestCompletedXid;
 	horizon->oldest_xid = TransamVariables->oldestXid;
+}
+
+/* Declare the entry useless.  Caller holds ProcArrayLock exclusively. */
+static inline void
+sc_entry_invalidate(void)
+{
+	/* Don't take the cache line away from readers for nothing. */
+	if (sc_entry_version() != ENTRY_INVALID)
+		pg_atomic_write_u64(&sc_entry->version, ENTRY_INVALID);
 }
 
 /* Declare the entry current.  Caller holds ProcArrayLock. */

@@ -10,6 +10,7 @@
 
 #include "access/xlog.h"
 
+#include "cache/claim.h"
 #include "cache/entry.h"
 
 /*
@@ -56,6 +57,7 @@ try_lock_free(Snapshot snapshot, SnapshotHorizon *horizon, bool set_xmin)
 	{
 		uint64		version = sc_entry_version();
 		Source		source = SOURCE_LOCAL;
+		uint32		claim = 0;
 
 		if (version == ENTRY_INVALID)
 			break;
@@ -78,24 +80,28 @@ try_lock_free(Snapshot snapshot, SnapshotHorizon *horizon, bool set_xmin)
 		SC_INJECTION_POINT("snapcache-before-xmin", NULL);
 
 		if (set_xmin)
-			MyProc->xmin = snapshot->xmin;
+			claim = sc_claim_xmin(snapshot->xmin);
+
+		SC_INJECTION_POINT("snapcache-after-xmin", NULL);
 
 		/*
 		 * If the version is unchanged after this barrier, the copy is whole
 		 * (pairs with the write barrier in sc_event_apply()).  And any
 		 * horizon that could free a row that we see will be computed after
 		 * the next commit, and will see our xmin (pairs with the barrier in
-		 * that commit's release of ProcArrayLock).
+		 * that commit's release of ProcArrayLock).  It then either respects
+		 * the xmin or keeps us from confirming it.
 		 */
 		pg_memory_barrier();
-		if (likely(sc_entry_version() == version))
+		if (likely(sc_entry_version() == version) &&
+			(!set_xmin || likely(sc_confirm_xmin(claim))))
 		{
 			snapshot->snapXactCompletionCount = version;
 			return source;
 		}
 
 		if (set_xmin)
-			MyProc->xmin = InvalidTransactionId;
+			sc_withdraw_xmin(claim);
 	}
 
 	return SOURCE_NONE;

@@ -29,7 +29,10 @@ sc_event_apply(XidEvent event, TransactionId xid,
 	SC_INJECTION_POINT("snapcache-reporting", NULL);
 
 	if (unlikely(*sc_suspended))
+	{
+		sc_entry_invalidate();
 		return;
+	}
 
 	xmax = XidFromFullTransactionId(TransamVariables->latestCompletedXid);
 	TransactionIdAdvance(xmax);
@@ -45,6 +48,10 @@ sc_event_apply(XidEvent event, TransactionId xid,
 	sc_entry->xmax = xmax;
 	sc_entry->sorted = true;
 
-	sc_entry_validate();
+	/* That may have been the xid for which there was no room. */
+	if (unlikely(*sc_suspended))
+		sc_entry_invalidate();
+	else
+		sc_entry_validate();
 	sc_count_event(event);
 }

@@ -40,9 +40,7 @@ sc_event_invalidate(XidEvent event, TransactionId xid,
 {
 	SC_INJECTION_POINT("snapcache-reporting", NULL);
 
-	/* Don't take the cache line away from readers for nothing. */
-	if (sc_entry_version() != ENTRY_INVALID)
-		pg_atomic_write_u64(&sc_entry->version, ENTRY_INVALID);
+	sc_entry_invalidate();
 	sc_count_event(event);
 }
 

@@ -20,8 +20,10 @@
 
 #include "cache/entry.h"
 #include "cache/running.h"
+#include "cache/suspend.h"
 #include "cache/xid_queue.h"
 #include "counters.h"
+#include "subtrans/missing_page.h"
 #include "xid_array.h"
 
 /* In shared memory, and used only under exclusive ProcArrayLock */
@@ -86,8 +88,10 @@ remove_subxids(TransactionId top, TransactionId from)
 static inline void
 add_top(TransactionId xid)
 {
-	Assert(sc_entry->xcnt < snapcache_max_xids());
-	sc_entry->xcnt = xids_insert(sc_entry_xip, sc_entry->xcnt, xid);
+	if (likely(sc_entry->xcnt < snapcache_max_xids()))
+		sc_entry->xcnt = xids_insert(sc_entry_xip, sc_entry->xcnt, xid);
+	else
+		sc_suspend_from_hook("More transactions seem to be running than the server has room for.");
 }
 
 static inline bool
@@ -161,6 +165,7 @@ sc_running_apply(XidEvent event, TransactionId xid,
 	switch (event)
 	{
 		case XID_EVENT_END:
+			sc_queue_note_end(xid);
 			if (xid_before(xid, entry->xmax))
 			{
 				entry->xcnt = xids_remove(sc_entry_xip, entry->xcnt, xid);
@@ -181,6 +186,7 @@ sc_running_apply(XidEvent event, TransactionId xid,
 			entry->recovery = false;
 			entry->subxcnt = 0;
 			entry->nunlisted = 0;
+			sc_note_recovery_end(xmax);
 			break;
 
 		case XID_EVENT_RECOVERED:

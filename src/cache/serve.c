@@ -44,7 +44,7 @@ sc_serve_snapshot(Snapshot snapshot)
 	source = try_lock_free(snapshot, &horizon, set_xmin);
 	if (source == SOURCE_NONE)
 	{
-		/* Suspension leaves the entry invalid, so we always get here. */
+		/* Suspension makes the entry invalid, so we do get here. */
 		if (*sc_suspended)
 			return false;
 		if (snapcache_strategy == STRATEGY_REBUILD)
@@ -58,6 +58,7 @@ sc_serve_snapshot(Snapshot snapshot)
 
 	if (source != SOURCE_SCAN && sc_verify_is_due() && !sc_verify(snapshot))
 	{
+		snapshot->snapXactCompletionCount = 0;
 		if (set_xmin)
 			MyProc->xmin = TransactionXmin = InvalidTransactionId;
 		return false;

@@ -11,5 +11,6 @@
 #include "utils/snapshot.h"
 
 extern bool sc_verify(Snapshot served);
+extern void sc_verify_register_callback(void);
 
 #endif							/* SNAPCACHE_VERIFY_H */

@@ -13,11 +13,14 @@
  * GetNewTransactionId() itself, as tools for rehearsing wraparound do, can stay
  * in the queue after it has ended.
  *
- * The queue cannot overflow.  When room runs short, a transaction stops
+ * The queue does not overflow.  When room runs short, a transaction stops
  * announcing subxids and says so in one last item.  Three places are kept for
  * each transaction slot: two for the xid and the last item of a transaction
  * that began after the oldest item, all of which are running, and one for the
  * last item of a transaction that was running already.
+ *
+ * That assumes that each top-level xid ends.  Another library can make one
+ * vanish from its PGPROC with no event, and then we suspend the cache.
  *
  *-------------------------------------------------------------------------
  */
@@ -27,6 +30,7 @@
 #include "port/pg_bitutils.h"
 #include "storage/shmem.h"
 
+#include "cache/suspend.h"
 #include "cache/xid_queue.h"
 
 /* A transaction announces at most this many live subxids. */
@@ -43,12 +47,16 @@
 
 XidQueue   *sc_queue = NULL;
 uint32		sc_queue_mask = 0;
+TransactionId sc_announced_xid = InvalidTransactionId;
 
 /* Has this backend's transaction stopped announcing subxids? */
 static bool unlisted = false;
 
 /* Its announced subxids that are not known to have aborted */
 static int	nannounced = 0;
+
+/* The tail when we last looked, which is on a cache line that others write */
+static uint32 known_tail = 0;
 
 static uint32
 queue_capacity(void)
@@ -80,11 +88,25 @@ sc_queue_shmem_init(void)
 		pg_atomic_init_u32(&sc_queue->head, 0);
 }
 
+/* The tail is read with no lock; an old value only understates the room. */
+static inline uint32
+places_in_use(void)
+{
+	known_tail = *(volatile uint32 *) &sc_entry->queue_tail;
+	return pg_atomic_read_u32(&sc_queue->head) - known_tail;
+}
+
 static inline void
 push(TransactionId xid)
 {
 	uint32		head = pg_atomic_read_u32(&sc_queue->head);
 	QueuedXid  *item = &sc_queue->items[head & sc_queue_mask];
+
+	if (unlikely(head - known_tail > sc_queue_mask) && places_in_use() > sc_queue_mask)
+	{
+		sc_suspend_from_hook("More transactions seem to have begun than the server has room for.");
+		return;
+	}
 
 	item->xid = xid;
 	item->top = MyProc->xid;
@@ -95,14 +117,10 @@ push(TransactionId xid)
 	pg_atomic_write_u32(&sc_queue->head, head + 1);
 }
 
-/* The tail is read with no lock; an old value only understates the room. */
 static inline bool
 room_for_subxid(void)
 {
-	uint32		tail = *(volatile uint32 *) &sc_entry->queue_tail;
-	uint32		used = pg_atomic_read_u32(&sc_queue->head) - tail;
-
-	return used < sc_queue_mask - RESERVED_PER_SLOT * snapcache_max_xids();
+	return places_in_use() < sc_queue_mask - RESERVED_PER_SLOT * snapcache_max_xids();
 }
 
 /*
@@ -117,7 +135,12 @@ sc_queue_announce(TransactionId xid, bool isSubXact)
 	SC_INJECTION_POINT("snapcache-announcing", NULL);
 
 	if (!isSubXact)
+	{
+		if (unlikely(TransactionIdIsValid(sc_announced_xid)))
+			sc_suspend_from_hook("A backend took a second top-level transaction ID without ending the first.");
+		sc_announced_xid = xid;
 		unlisted = false;
+	}
 	else if (unlisted)
 		return;
 	else if (nannounced < MAX_ANNOUNCED_SUBXIDS && room_for_subxid())
@@ -129,15 +152,24 @@ sc_queue_announce(TransactionId xid, bool isSubXact)
 }
 
 /*
- * The callbacks give a backend back its allowance of subxids.  They come too
- * late to affect any snapshot, and nothing but speed depends on them.
+ * The callbacks come too late to affect any snapshot.  They only reset what
+ * this backend remembers, such as its allowance of subxids.
  */
 static void
 xact_callback(XactEvent event, void *arg)
 {
 	if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT ||
 		event == XACT_EVENT_PREPARE)
+	{
 		nannounced = 0;
+
+		/* Another backend may have ended it, or a prepared one taken it over. */
+		if (!TransactionIdIsValid(MyProc->xid))
+			sc_announced_xid = InvalidTransactionId;
+
+		if (unlikely(sc_unlogged_cause != NULL))
+			sc_finish_suspension();
+	}
 }
 
 static void

@@ -31,10 +31,20 @@ typedef struct XidQueue
 extern XidQueue *sc_queue;
 extern uint32 sc_queue_mask;
 
+/* The top-level xid that this backend has announced, until it sees that end */
+extern TransactionId sc_announced_xid;
+
 extern void sc_queue_shmem_request(void);
 extern void sc_queue_shmem_init(void);
 extern void sc_queue_register_callbacks(void);
 extern void sc_queue_announce(TransactionId xid, bool isSubXact);
+
+static inline void
+sc_queue_note_end(TransactionId xid)
+{
+	if (xid == sc_announced_xid)
+		sc_announced_xid = InvalidTransactionId;
+}
 
 /*
  * Take the oldest item if it precedes xmax.  Caller holds ProcArrayLock

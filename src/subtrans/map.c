@@ -28,12 +28,8 @@
 #include "settings.h"
 #include "state.h"
 #include "subtrans/map.h"
+#include "subtrans/missing_page.h"
 #include "xid_array.h"
-
-/* As SUBTRANS_XACTS_PER_PAGE, which is private to subtrans.c */
-#define XIDS_PER_PAGE	((uint32) (BLCKSZ / sizeof(TransactionId)))
-
-#define NO_PAGE			PG_UINT32_MAX
 
 #define SUMMARIES_PER_PAGE 32
 
@@ -136,6 +132,7 @@ sc_map_zero_page(int64 pageno)
 {
 	uint32		place;
 
+	sc_note_page_zeroed((uint32) pageno);
 	if (npages == 0)
 		return;
 	place = (uint32) pageno % npages;
@@ -166,6 +163,7 @@ sc_map_set_parent(TransactionId xid, TransactionId parent)
 	uint64		summary;
 	uint32		place;
 
+	sc_note_page_written(pageno);
 	if (npages == 0)
 		return;
 	place = pageno % npages;
@@ -228,15 +226,20 @@ sc_map_lookup(TransactionId xid)
 TransactionId
 sc_map_topmost(TransactionId xid)
 {
-	TransactionId top;
+	if (snapcache_enabled && !*sc_suspended)
+	{
+		TransactionId top = lookup(xid);
 
-	if (!snapcache_enabled || *sc_suspended)
-		return InvalidTransactionId;
+		if (TransactionIdIsValid(top))
+		{
+			sc_count(COUNT_SUBTRANS_MAP_HITS);
+			return top;
+		}
+		sc_count(COUNT_FALLBACKS_SUBTRANS);
+	}
 
-	top = lookup(xid);
-	sc_count(TransactionIdIsValid(top) ?
-			 COUNT_SUBTRANS_MAP_HITS : COUNT_FALLBACKS_SUBTRANS);
-	return top;
+	/* Even with the cache off, the snapshot may be one of ours. */
+	return sc_topmost_around_missing_page(xid);
 }
 
 /*

@@ -25,8 +25,8 @@ sub attach_pauses
 		'postgres',
 		join '',
 		map { "SELECT test_attach_pause('snapcache-$_', '$folder');" }
-		  qw(announcing before-xmin building copying map-lookup publishing reporting
-		  verifying));
+		  qw(after-xmin announcing before-xmin building comparing confirming copying
+		  map-lookup publishing reporting verifying));
 	return;
 }
 

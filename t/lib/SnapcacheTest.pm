@@ -87,6 +87,7 @@ sub load_test_module
 		map { "CREATE FUNCTION $_ AS '$module' LANGUAGE C;" }
 		  'test_snapshot_shape() RETURNS text STABLE PARALLEL SAFE',
 		'test_damage(text, text, bigint) RETURNS void',
+		'test_own_snapshots() RETURNS int',
 		'test_oldest_xid(bigint) RETURNS xid',
 		'test_count_waiting(text) RETURNS int',
 		'test_hold_procarray(text) RETURNS void',
@@ -94,6 +95,8 @@ sub load_test_module
 		'test_attach_pause(text, text) RETURNS void',
 		'test_start_worker(text) RETURNS bool',
 		'test_waste_xids(int) RETURNS void',
+		'test_take_top_xid() RETURNS void',
+		'test_drop_xid() RETURNS void',
 		'test_exit_with_xid() RETURNS void');
 	return;
 }

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "fmgr.h"
+#include "storage/procarray.h"
 #include "storage/shmem.h"
 #include "utils/builtins.h"
 #include "utils/snapmgr.h"
@@ -16,6 +17,7 @@
 #include "cache/entry.h"
 
 PG_FUNCTION_INFO_V1(test_snapshot_shape);
+PG_FUNCTION_INFO_V1(test_own_snapshots);
 PG_FUNCTION_INFO_V1(test_oldest_xid);
 PG_FUNCTION_INFO_V1(test_count_waiting);
 
@@ -31,6 +33,27 @@ test_snapshot_shape(PG_FUNCTION_ARGS)
 											  snapshot->suboverflowed ? ", overflowed" : "",
 											  SnapshotIsSorted(snapshot) ? ", sorted" : "",
 											  snapshot->takenDuringRecovery ? ", recovery" : "")));
+}
+
+/*
+ * Refresh five static snapshots that are not MVCC, as some libraries have, and
+ * count those that were reused as they were.
+ */
+Datum
+test_own_snapshots(PG_FUNCTION_ARGS)
+{
+	static SnapshotData snapshots[5];
+	int			reused = 0;
+
+	for (int i = 0; i < (int) lengthof(snapshots); i++)
+	{
+		snapshots[i].snapshot_type = SNAPSHOT_SELF;
+		snapshots[i].xcnt = PG_UINT32_MAX;
+		if (GetSnapshotData(&snapshots[i])->xcnt == PG_UINT32_MAX)
+			reused++;
+	}
+
+	PG_RETURN_INT32(reused);
 }
 
 /* The oldestXid that readers of the entry get, given the entry's size */
