@@ -21,6 +21,8 @@
 #include "settings.h"
 #include "sql_api.h"
 #include "state.h"
+#include "subtrans/parents_shared.h"
+#include "subtrans/resolve.h"
 
 PG_MODULE_MAGIC;
 
@@ -37,6 +39,7 @@ request_shmem(void)
 
 	sc_state_shmem_request();
 	sc_counters_shmem_request();
+	sc_parents_shmem_request();
 	sc_cache_shmem_request();
 	sc_observe_shmem_request();
 }
@@ -50,6 +53,7 @@ startup_shmem(void)
 	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
 	sc_state_shmem_init();
 	sc_counters_shmem_init();
+	sc_parents_shmem_init();
 	sc_cache_shmem_init();
 	sc_observe_shmem_init();
 	LWLockRelease(AddinShmemInitLock);
@@ -64,6 +68,7 @@ _PG_init(void)
 
 	sc_define_settings();
 	sc_cache_attach();
+	sc_resolve_install_hooks();
 	sc_observe_install_hooks();
 	sc_sql_enable();
 

@@ -37,6 +37,7 @@ SELECT valid FROM snapcache_snapshot();
 SELECT snapcache_reset();
 SET snapcache.enabled = off;
 SET snapcache.verify_rate = 0;
+SET snapcache.resolve_overflow = on;
 RESET ROLE;
 GRANT EXECUTE ON FUNCTION snapcache_reset() TO regress_snapcache_user;
 SET ROLE regress_snapcache_user;

@@ -30,6 +30,24 @@
 #define sc_subtrans_buffers() PG_INT32_MAX
 #endif
 
+#if PG_VERSION_NUM >= 180000
+#define SC_EXECUTOR_RUN_PARAMS QueryDesc *query, ScanDirection direction, uint64 count
+#define SC_EXECUTOR_RUN_ARGS query, direction, count
+#else
+#define SC_EXECUTOR_RUN_PARAMS QueryDesc *query, ScanDirection direction, uint64 count, bool once
+#define SC_EXECUTOR_RUN_ARGS query, direction, count, once
+#endif
+
+/*
+ * Core searches subxip from end to end, with SIMD from 16 on.  Beyond this
+ * length that is slower than pg_subtrans; see docs/benchmarks.md.
+ */
+#if PG_VERSION_NUM >= 160000
+#define SC_PAYING_SUBXIDS 1024
+#else
+#define SC_PAYING_SUBXIDS 256
+#endif
+
 /* Places where a test can hold a process still */
 #if PG_VERSION_NUM >= 180000
 #include "utils/injection_point.h"

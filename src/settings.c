@@ -15,6 +15,7 @@
 bool		snapcache_enabled = true;
 int			snapcache_strategy = STRATEGY_INCREMENTAL;
 bool		snapcache_single_flight = false;
+bool		snapcache_resolve_overflow = false;
 double		snapcache_verify_rate = 0.0001;
 int			snapcache_subtrans_map_size = 32 * 1024;
 
@@ -45,6 +46,12 @@ sc_define_settings(void)
 							 NULL,
 							 &snapcache_single_flight, false,
 							 PGC_SIGHUP, 0, NULL, NULL, NULL);
+
+	DefineCustomBoolVariable("snapcache.resolve_overflow",
+							 "Lists the subtransactions of overflowed snapshots on an unpatched server.",
+							 "Visibility checks then need not read pg_subtrans.",
+							 &snapcache_resolve_overflow, false,
+							 PGC_SUSET, 0, NULL, NULL, NULL);
 
 	DefineCustomRealVariable("snapcache.verify_rate",
 							 "Sets the share of served snapshots that are checked against a scan.",

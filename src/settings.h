@@ -18,6 +18,7 @@ typedef enum SnapcacheStrategy
 extern bool snapcache_enabled;
 extern int	snapcache_strategy;
 extern bool snapcache_single_flight;
+extern bool snapcache_resolve_overflow;
 extern double snapcache_verify_rate;
 extern int	snapcache_subtrans_map_size;
 

@@ -36,6 +36,7 @@ typedef struct ResultRow
 static bool preloaded = false;
 
 PG_FUNCTION_INFO_V1(snapcache_stats);
+PG_FUNCTION_INFO_V1(snapcache_resolve_stats);
 PG_FUNCTION_INFO_V1(snapcache_reset);
 PG_FUNCTION_INFO_V1(snapcache_snapshot);
 PG_FUNCTION_INFO_V1(snapcache_advice);
@@ -119,6 +120,30 @@ snapcache_stats(PG_FUNCTION_ARGS)
 	add(&row, UInt64GetDatum(counts[COUNT_FALLBACKS_UNLISTED]));
 	add(&row, UInt64GetDatum(counts[COUNT_FALLBACKS_SUBTRANS]));
 	add(&row, UInt64GetDatum(counts[COUNT_SUBTRANS_MAP_HITS]));
+
+	return form_result(fcinfo, &row);
+}
+
+/*
+ * The counters of snapcache.resolve_overflow
+ */
+Datum
+snapcache_resolve_stats(PG_FUNCTION_ARGS)
+{
+	uint64		counts[NUM_COUNTERS];
+	uint64		unresolved = 0;
+	ResultRow	row = {0};
+
+	require_preload();
+
+	(void) sc_counters_read(counts);
+	for (int i = COUNT_UNRESOLVED_TOO_MANY; i <= COUNT_UNRESOLVED_FAILED; i++)
+		unresolved += counts[i];
+
+	add(&row, UInt64GetDatum(counts[COUNT_RESOLVED]));
+	add(&row, UInt64GetDatum(unresolved));
+	for (int i = COUNT_UNRESOLVED_TOO_MANY; i <= COUNT_UNRESOLVED_FAILED; i++)
+		add(&row, UInt64GetDatum(counts[i]));
 
 	return form_result(fcinfo, &row);
 }

@@ -35,10 +35,10 @@ sc_state_shmem_init(void)
 const char *
 sc_state_name(void)
 {
-	if (snapcache_core == NULL)
-		return "observing";
 	if (*sc_suspended)
 		return "suspended";
+	if (snapcache_core == NULL)
+		return snapcache_enabled && snapcache_resolve_overflow ? "assisting" : "observing";
 	return snapcache_enabled ? "active" : "disabled";
 }
 

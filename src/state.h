@@ -16,10 +16,10 @@
 #include "compat.h"
 #include "snapshot_hook.h"
 
-/* The server's hook API, or NULL if we are only observing */
+/* The server's hook API, or NULL if we must do without it */
 extern const SnapshotHookAPI *snapcache_core;
 
-/* Set for good when the cache can no longer be trusted */
+/* Set for good when our snapshots can no longer be trusted */
 extern volatile bool *sc_suspended;
 
 extern void sc_state_shmem_request(void);

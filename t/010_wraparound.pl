@@ -4,31 +4,13 @@
 use strict;
 use warnings FATAL => 'all';
 
-use PostgreSQL::Test::Utils;
 use SnapcacheTest;
 use Test::More;
 
 my $node = new_node('node', streaming => 1);
-my $data = $node->data_dir;
 
-# Restart at the given xid.  Freezing first makes the jump harmless.
-sub jump_to
-{
-	my ($xid) = @_;
-	my $per_segment = 32 * 4 * 8192;
-
-	$node->safe_psql($_, 'VACUUM FREEZE') for qw(template0 template1 postgres);
-	$node->stop;
-	append_to_file(sprintf('%s/pg_xact/%04X', $data, $xid / $per_segment),
-		"\0" x ($per_segment / 4));
-	system_or_bail('pg_resetwal', '-x', $xid, '-u', $xid - 1, $data);
-	$node->start;
-	return;
-}
-
-$node->safe_psql('postgres',
-	'CREATE TABLE t (n int); ALTER DATABASE template0 ALLOW_CONNECTIONS true');
-jump_to($_) for 1_500_000_000, 3_000_000_000, 2**32 - 150;
+$node->safe_psql('postgres', 'CREATE TABLE t (n int)');
+jump_to_wraparound($node, 150);
 my $standby = new_standby($node, 'standby');
 
 my $look = 'SELECT count(*), pg_current_snapshot() FROM t';

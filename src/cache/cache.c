@@ -98,7 +98,12 @@ sc_cache_attach(void)
 		return;
 	}
 
-	if (!IsUnderPostmaster)
+	if (IsUnderPostmaster)
+		return;
+	if (snapcache_enabled && snapcache_resolve_overflow)
+		ereport(LOG,
+				(errmsg("snapcache is resolving overflowed snapshots, but has no cache, because %s", cause)));
+	else
 		ereport(WARNING,
 				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				 errmsg("snapcache is only observing, because %s", cause),

@@ -26,7 +26,7 @@ sub attach_pauses
 		join '',
 		map { "SELECT test_attach_pause('snapcache-$_', '$folder');" }
 		  qw(after-xmin announcing before-xmin building comparing confirming copying
-		  map-lookup publishing reporting verifying));
+		  map-lookup no-parent publishing reporting verifying));
 	return;
 }
 

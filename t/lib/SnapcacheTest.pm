@@ -19,7 +19,7 @@ our @EXPORT = qw(
   strategy incremental preload_conf new_node new_standby load_test_module
   session open_writer in_subxacts commit_something stats served_cleanly
   uncached counter_session counter send_query wait_until wait_for_file
-  wait_until_waiting row_of);
+  wait_until_waiting jump_to_wraparound row_of);
 
 sub strategy { return $ENV{SNAPCACHE_STRATEGY} // 'incremental'; }
 
@@ -65,7 +65,7 @@ CONF
 sub new_standby
 {
 	my ($primary, $name, %options) = @_;
-	my $node = PostgreSQL::Test::Cluster->new($name);
+	my $node = PostgreSQL::Test::Cluster->new($name, install_path => $primary->install_path);
 
 	$primary->backup($name);
 	$node->init_from_backup($primary, $name, has_streaming => 1);
@@ -97,6 +97,10 @@ sub load_test_module
 		'test_waste_xids(int) RETURNS void',
 		'test_take_top_xid() RETURNS void',
 		'test_drop_xid() RETURNS void',
+		'test_begin_subxid() RETURNS xid',
+		'test_record_parent(xid) RETURNS void',
+		'test_mark_committed(xid) RETURNS void',
+		'test_sees_running(xid) RETURNS bool STABLE',
 		'test_exit_with_xid() RETURNS void');
 	return;
 }
@@ -141,6 +145,26 @@ sub commit_something
 
 	$node->safe_psql('postgres',
 		q{SELECT pg_logical_emit_message(true, 'test', '')});
+	return;
+}
+
+# Restart so many xids before a wraparound.  Freezing makes the jumps harmless.
+sub jump_to_wraparound
+{
+	my ($node, $distance) = @_;
+	my $data = $node->data_dir;
+	my $per_segment = 32 * 4 * 8192;
+
+	$node->safe_psql('postgres', 'ALTER DATABASE template0 ALLOW_CONNECTIONS true');
+	for my $xid (1_500_000_000, 3_000_000_000, 2**32 - $distance)
+	{
+		$node->safe_psql($_, 'VACUUM FREEZE') for qw(template0 template1 postgres);
+		$node->stop;
+		append_to_file(sprintf('%s/pg_xact/%04X', $data, $xid / $per_segment),
+			"\0" x ($per_segment / 4));
+		system_or_bail($node->installed_command('pg_resetwal'), '-x', $xid, '-u', $xid - 1, $data);
+		$node->start;
+	}
 	return;
 }
 

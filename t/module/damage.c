@@ -12,6 +12,7 @@
 #include "utils/builtins.h"
 
 #include "cache/entry.h"
+#include "subtrans/parents.h"
 
 PG_FUNCTION_INFO_V1(test_damage);
 
@@ -25,6 +26,7 @@ test_damage(PG_FUNCTION_ARGS)
 	bool		found;
 	char	   *area = ShmemInitStruct(name, size, &found);
 	EntryShmem *shmem = (EntryShmem *) area;
+	ParentList *list = (ParentList *) area;
 
 	if (strcmp(kind, "xmin") == 0)
 		shmem->entry.xmin = shmem->entry.xmax;
@@ -56,6 +58,13 @@ test_damage(PG_FUNCTION_ARGS)
 		shmem->entry.nunlisted = 0;
 	else if (strcmp(kind, "lost parents") == 0)
 		memset(area + size % BLCKSZ, 0, size - size % BLCKSZ);
+	else if (strcmp(kind, "lost entry") == 0)
+		list->count--;
+	else if (strcmp(kind, "extra entry") == 0)
+	{
+		list->entries[list->count] = list->entries[0];
+		list->entries[list->count++].xid = (TransactionId) list->upto - 1;
+	}
 	else
 		elog(ERROR, "unknown kind of damage: %s", kind);
 

@@ -13,6 +13,7 @@ my %VARIANTS = (
 	stock => ['stock'],
 	control => ['stock'],
 	observing => [ 'stock', 'observing' ],
+	assisting => [ 'stock', 'assisting', 'snapcache.resolve_overflow' => 'on' ],
 	unloaded => ['hooked'],
 	disabled => [ 'hooked', 'disabled', 'snapcache.enabled' => 'off' ],
 	incremental =>

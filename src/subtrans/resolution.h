@@ -1,0 +1,34 @@
+/*-------------------------------------------------------------------------
+ *
+ * resolution.h
+ *	  A backend's memory of the snapshots that it has resolved.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef SNAPCACHE_RESOLUTION_H
+#define SNAPCACHE_RESOLUTION_H
+
+#include "subtrans/parents.h"
+
+typedef struct Resolution
+{
+	/* The snapshot that this is for; xmax is 0 if there is none */
+	uint64		xmax;
+	TransactionId xmin;
+	bool		in_recovery;
+	int			nrunning;
+	TransactionId *running;
+
+	ResolveOutcome outcome;
+	int			subxcnt;
+	TransactionId *subxip;
+
+	int			pins;			/* how many snapshots point at subxip */
+	bool		kept;			/* is "callback" registered? */
+	MemoryContextCallback callback;
+} Resolution;
+
+extern ResolveOutcome sc_find_resolution(Snapshot snapshot, MemoryContext keeper,
+										 Resolution **result);
+
+#endif							/* SNAPCACHE_RESOLUTION_H */

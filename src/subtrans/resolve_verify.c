@@ -1,0 +1,133 @@
+/*-------------------------------------------------------------------------
+ *
+ * resolve_verify.c
+ *	  Checking a resolved snapshot against pg_subtrans.
+ *
+ * Core is asked about the same xids with the overflowed snapshot and with the
+ * resolved one.  The work does not grow with the age of the oldest transaction.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "access/clog.h"
+#include "access/subtrans.h"
+#include "storage/procarray.h"
+#include "utils/snapmgr.h"
+
+#include "counters.h"
+#include "prng.h"
+#include "side_work.h"
+#include "subtrans/resolve_verify.h"
+#include "verify_rate.h"
+#include "xid_array.h"
+
+/* How many consecutive xids to ask about */
+#define STRETCH 256
+
+typedef struct Pair
+{
+	Snapshot	original;
+	SnapshotData resolved;
+} Pair;
+
+static XidStatus
+status_of(TransactionId xid)
+{
+	XLogRecPtr	lsn;
+
+	return TransactionIdGetStatus(xid, &lsn);
+}
+
+/* Has this subxid committed, or can it still? */
+static bool
+may_commit(TransactionId xid)
+{
+	/* An abort marks a parent before its children. */
+	for (TransactionId up = xid; TransactionIdIsValid(up) && !xid_before(up, TransactionXmin);
+		 up = SubTransGetParent(up))
+	{
+		if (status_of(up) == TRANSACTION_STATUS_ABORTED)
+			return false;
+	}
+	return TransactionIdIsInProgress(xid) || status_of(xid) == TRANSACTION_STATUS_COMMITTED;
+}
+
+/* Could a row with this xid look different to the two snapshots? */
+static bool
+differs(Pair *pair, TransactionId xid)
+{
+	bool		listed = XidInMVCCSnapshot(xid, &pair->resolved);
+
+	if (listed == XidInMVCCSnapshot(xid, pair->original))
+		return false;
+	if (!listed)
+		return may_commit(xid);
+
+	/* It may have been waiting for its parent, which it has once committed. */
+	return status_of(xid) == TRANSACTION_STATUS_COMMITTED &&
+		!XidInMVCCSnapshot(xid, pair->original);
+}
+
+/* Start at a running xid, after which subxids are likeliest, or anywhere. */
+static TransactionId
+choose_start(Snapshot snapshot)
+{
+	uint32		range = snapshot->xmax - snapshot->xmin;
+	uint64		nlisted = (uint64) snapshot->xcnt + snapshot->subxcnt;
+	uint64		pick = pg_prng_uint64_range(sc_prng(), 0, 2 * nlisted);
+
+	if (range <= STRETCH)
+		return snapshot->xmin;
+	if (pick < snapshot->xcnt)
+		return snapshot->xip[pick];
+	if (pick < nlisted)
+		return snapshot->subxip[pick - snapshot->xcnt];
+	return snapshot->xmin + pg_prng_uint32(sc_prng()) % range;
+}
+
+/* Runs as side work */
+static void
+check(void *arg)
+{
+	Pair	   *pair = arg;
+	Snapshot	resolved = &pair->resolved;
+	TransactionId xid = choose_start(resolved);
+
+	for (int i = 0; i < STRETCH && xid_before(xid, resolved->xmax); i++, xid++)
+	{
+		if (!TransactionIdIsNormal(xid) || !differs(pair, xid))
+			continue;
+
+		*sc_suspended = true;
+		sc_count(COUNT_MISMATCHES);
+		ereport(LOG,
+				(errcode(ERRCODE_INTERNAL_ERROR),
+				 errmsg("snapcache found a snapshot mismatch and is suspended until the server restarts"),
+				 errdetail_internal("A resolved snapshot %s xid %u, whose top-level xid is %u. It has xmin %u, xmax %u, %u xids and %d subxids%s.",
+									XidInMVCCSnapshot(xid, resolved) ? "wrongly lists" : "lacks",
+									xid, SubTransGetTopmostTransaction(xid),
+									resolved->xmin, resolved->xmax, resolved->xcnt, resolved->subxcnt,
+									resolved->takenDuringRecovery ? ", in recovery" : ""),
+				 errhint("Queries go on with the server's own snapshots. Please report this message to the authors of snapcache.")));
+		break;
+	}
+	sc_count(COUNT_VERIFIED);
+}
+
+/*
+ * Called when sc_verify_is_due(), before the resolution is used.  A mismatch
+ * sets *sc_suspended.  A check that can't be completed is dropped.
+ */
+void
+sc_verify_resolution(Snapshot snapshot, const Resolution *resolution)
+{
+	Pair		pair = {snapshot, *snapshot};
+
+	pair.resolved.subxip = resolution->subxip;
+	pair.resolved.subxcnt = resolution->subxcnt;
+	pair.resolved.suboverflowed = false;
+
+	sc_verify_done();
+	(void) sc_side_work(check, &pair);
+}

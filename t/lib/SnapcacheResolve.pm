@@ -1,0 +1,106 @@
+
+# Stock servers on which chosen statements resolve their snapshots.
+#
+# The setting stays off elsewhere, so that a test decides who reads pg_subtrans
+# and when.  Verification is off, so that it cannot mend what a test looks for.
+
+package SnapcacheResolve;
+
+use strict;
+use warnings FATAL => 'all';
+
+use Exporter 'import';
+use SnapcacheStock;
+use SnapcacheTest;
+use Test::More;
+
+our @EXPORT = qw(
+  RESOLVE new_resolve_node resolving resolved_rows catch_up churn outcomes_of
+  subtrans_reads);
+
+use constant RESOLVE => 'SET snapcache.resolve_overflow = on;';
+
+# As new_stock_node, with the test module and the tables t(n int) and u(n int).
+sub new_resolve_node
+{
+	my ($name, %options) = @_;
+	my $node = new_stock_node($name, conf => "snapcache.verify_rate = 0\n" . ($options{conf} // ''));
+
+	load_test_module($node);
+	$node->safe_psql('postgres', 'CREATE TABLE t (n int); CREATE TABLE u (n int)');
+	return $node;
+}
+
+sub resolving
+{
+	my ($node, $sql) = @_;
+
+	return $node->safe_psql('postgres', RESOLVE . $sql);
+}
+
+# The number of rows in t, or a complaint if the snapshot stayed overflowed.
+sub resolved_rows
+{
+	my ($node) = @_;
+	my ($count, $shape) = split /\|/,
+	  resolving($node, 'SELECT count(*), test_snapshot_shape() FROM t');
+
+	return $shape =~ /overflowed/ ? "$count, but unresolved" : $count;
+}
+
+# Run statements until one is resolved, and return how many were not.
+sub catch_up
+{
+	my ($node) = @_;
+
+	return resolving(
+		$node, q{
+		CREATE FUNCTION pg_temp.catch_up() RETURNS int LANGUAGE plpgsql AS $$
+		BEGIN
+			FOR i IN 0..5000 LOOP
+				IF (SELECT test_snapshot_shape()) !~ 'overflowed' THEN RETURN i; END IF;
+			END LOOP;
+			RAISE 'no snapshot was resolved';
+		END $$;
+		SELECT pg_temp.catch_up()});
+}
+
+# Commit so many transactions, each of which adds a row to u in a subtransaction.
+sub churn
+{
+	my ($node, $count) = @_;
+
+	$node->safe_psql(
+		'postgres', "DO \$\$ BEGIN FOR i IN 1..$count LOOP
+			BEGIN INSERT INTO u VALUES (i); EXCEPTION WHEN division_by_zero THEN END;
+			COMMIT; END LOOP; END \$\$");
+	commit_something($node);
+	return;
+}
+
+# The counters that grow while the code runs, as a string such as "resolved
+# unresolved_too_old".
+sub outcomes_of
+{
+	my ($node, $code) = @_;
+	my $before = stats($node);
+
+	$code->();
+
+	my $after = stats($node);
+	return join ' ', grep { /^(resolved|unresolved_.*)$/ && $after->{$_} > $before->{$_} }
+	  sort keys %$after;
+}
+
+# How often a new session reads pg_subtrans to run the SQL, and the result.
+sub subtrans_reads
+{
+	my ($node, $sql) = @_;
+	my $read = q{SELECT pg_stat_force_next_flush() \gset
+		SELECT blks_hit + blks_read FROM pg_stat_slru WHERE name ILIKE 'subtrans%';};
+	my ($before, @lines) = split /\n/, $node->safe_psql('postgres', "$read $sql; $read");
+
+	return (pop(@lines) - $before, join "\n", @lines);
+}
+
+1;
