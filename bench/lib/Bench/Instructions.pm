@@ -17,8 +17,12 @@ use Bench::Workloads qw(workload);
 use Plumbing qw(slurp);
 
 # The most that each variant may add, in percent.
-my %TARGETS =
-  (incremental => 0.5, rebuild => 0.5, unloaded => 0.5, observing => 1);
+my %TARGETS = (
+	incremental => 0.5,
+	rebuild => 0.5,
+	unloaded => 0.5,
+	observing => 1,
+	assisting => 1);
 
 my @COLUMNS = (
 	pg => undef,
@@ -36,7 +40,7 @@ sub measure
 	my ($opt, $name) = @_;
 	my $w = workload($opt, $name);
 	my @variants = @{ $opt->{variants} };
-	push @variants, map { variant($_) } qw(unloaded observing)
+	push @variants, map { variant($_) } qw(unloaded observing assisting)
 	  if !$opt->{strategy};
 
 	my $stock;

@@ -9,7 +9,7 @@ use File::Basename qw(dirname);
 use File::Path     qw(make_path);
 use FindBin;
 use Getopt::Long qw(GetOptionsFromArray);
-use List::Util   qw(max);
+use List::Util   qw(max uniq);
 use POSIX        qw(strftime);
 
 use Bench::Process  qw(run);
@@ -27,6 +27,7 @@ Compare snapcache with stock PostgreSQL; see bench/README.md.
   --strategy A,B      servers to compare with stock (incremental,rebuild);
                       NAME+setting=value changes a setting of that one
   --set NAME=VALUE    change a setting of every server; may be repeated
+  --subxacts N        give each open writer that many subtransactions
   --pairs N           rounds of runs (7)
   --seconds N         the slowest server's time in each round (2)
   --scale-clients F   multiply client counts (cores / 8, at least 1)
@@ -44,7 +45,7 @@ sub parse
 	my %opt = (pg => 18, workload => 'throughput', set => []);
 	my $understood = GetOptionsFromArray(
 		\@args, \%opt,
-		qw(pg=s workload=s list strategy=s set=s@ pairs=i seconds=f
+		qw(pg=s workload=s list strategy=s set=s@ subxacts=i pairs=i seconds=f
 		  scale-clients=f stock=s hooked=s csv=s profile advice smoke help));
 	die "unexpected argument \"$args[0]\"\n$USAGE" if @args;
 	die $USAGE if !$understood;
@@ -60,9 +61,9 @@ sub parse
 	$opt{pairs} //= $opt{smoke} ? 2 : 7;
 	$opt{seconds} //= $opt{smoke} ? 0.1 : 2;
 	$opt{'scale-clients'} //= max(1, int($opt{cores} / $CORES_PER_STEP));
-	for my $name (qw(pairs seconds scale-clients))
+	for my $name (qw(subxacts pairs seconds scale-clients))
 	{
-		die "--$name must be greater than zero\n" if $opt{$name} <= 0;
+		die "--$name must be greater than zero\n" if ($opt{$name} // 1) <= 0;
 	}
 
 	$opt{set} = { map { parse_setting($_) } @{ $opt{set} } };
@@ -110,7 +111,7 @@ sub find_servers
 	my ($opt) = @_;
 	my %flavors = (stock => 'stock', hooked => 'release');
 	my %versions;
-	for my $role (qw(stock hooked))
+	for my $role (uniq 'stock', map { $_->{installation} } @{ $opt->{variants} })
 	{
 		my $prefix = $opt->{$role}
 		  // build_server($opt->{pg}, $flavors{$role});
@@ -130,7 +131,7 @@ sub find_servers
 	}
 	die "the stock server is $versions{stock}, "
 	  . "but the hooked one is $versions{hooked}\n"
-	  if $versions{stock} ne $versions{hooked};
+	  if $versions{stock} ne ($versions{hooked} // $versions{stock});
 	$opt->{version} = $versions{stock};
 	return;
 }

@@ -109,7 +109,8 @@ sub report
 		scanned => $subject->scanned_since($subject->{before}),
 		ratios => join(' ', map { sprintf '%.4f', $_ } @ratios));
 
-	if (my $target = $row{target} = $w->{targets}{ $row{server} })
+	$row{target} = $w->{targets}{"$row{server} $row{pg}"} // $w->{targets}{ $row{server} };
+	if (my $target = $row{target})
 	{
 		$row{verdict} = verdict($opt,
 			$row{ratio} >= ($target eq 'no loss' ? $NO_LOSS : $target));

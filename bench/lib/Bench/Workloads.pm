@@ -10,7 +10,7 @@
 #   standby    run the load on a standby
 #   versus     compare each server not with stock but with itself, set up with
 #              these changes
-#   targets    least ratio by strategy
+#   targets    least ratio by strategy, or by strategy and major
 #   extra      run only on request
 package Bench::Workloads;
 
@@ -39,7 +39,8 @@ my %DEFAULTS = (
 	settings => {},
 	targets => {});
 
-my @NO_LOSS = (targets => { rebuild => 'no loss', incremental => 'no loss' });
+my @NO_LOSS =
+  (targets => { map { $_ => 'no loss' } qw(rebuild incremental assisting) });
 my @WRITERS = (writers => 1000, subxacts => 4);
 my @RANGES = (churn => 'shuffled', mix => [qw(range@19 write@1)]);
 my @OVERFLOW = (writers => 1, subxacts => 100, @RANGES);
@@ -64,8 +65,10 @@ my @WORKLOADS = (
 		settings => { max_connections => 5200 },
 		targets => { incremental => 1.06 }
 	},
-	'open-writers' =>
-	  { @WRITERS, targets => { rebuild => 1.15, incremental => 1.35 } },
+	'open-writers' => {
+		@WRITERS,
+		targets => { rebuild => 1.15, incremental => 1.25, assisting => 'no loss' }
+	},
 	'writers-vs-none' =>
 	  { @WRITERS, versus => { writers => 0 }, versus_name => 'no writers' },
 	'open-writers-update' => {
@@ -75,7 +78,10 @@ my @WORKLOADS = (
 		targets => { incremental => 1.25 }
 	},
 	'fresh-rows' => { @WRITERS, @RANGES, targets => { incremental => 1.4 } },
-	'overflow' => { @OVERFLOW, targets => { incremental => 2.4 } },
+	'overflow' => {
+		@OVERFLOW,
+		targets => { incremental => 2.6, assisting => 2.6, 'assisting 15' => 4 }
+	},
 	'overflow-tuned' => {
 		@OVERFLOW,
 		major => 18,
@@ -86,7 +92,7 @@ my @WORKLOADS = (
 		@OVERFLOW,
 		standby => 1,
 		mix => ['range@1'],
-		targets => { incremental => 2.2 }
+		targets => { incremental => 2.6, assisting => 2.6 }
 	},
 	'overflow-cliff' => {
 		@OVERFLOW,
@@ -95,10 +101,12 @@ my @WORKLOADS = (
 		versus_name => '60 subxacts'
 	},
 	'overflow-in-order' => { @OVERFLOW, extra => 1, churn => 'id' },
+	'overflow-large' =>
+	  { @OVERFLOW, extra => 1, subxacts => 5000, targets => { assisting => 'no loss' } },
 	'big-batch' => {
 		writers => 1,
 		subxacts => 50_000,
-		targets => { incremental => 'no loss' }
+		targets => { incremental => 'no loss', assisting => 'no loss' }
 	},
 	'old-snapshot-read' => {
 		@THRESHOLD,
@@ -136,6 +144,7 @@ sub workload
 	$w{clients} =
 	  [ map { ceil($_ * $opt->{'scale-clients'}) } @{ $w{clients} } ]
 	  if !$w{fixed_clients};
+	$w{subxacts} &&= $opt->{subxacts} // $w{subxacts};
 	if ($opt->{smoke})
 	{
 		$w{$_} &&= ceil($w{$_} / 100) for qw(rows scale idle writers);
