@@ -100,11 +100,13 @@ tmp_check.conf: installcheck-ready
 		"max_prepared_transactions = 10" \
 		"autovacuum = off"
 
-# The tests load this module by its path; it is never installed.
+# The tests load these modules by their paths; they are never installed.
 test-module:
 	+@$(MKDIR_P) tmp_module
 	$(MAKE) -C tmp_module -f $(abspath $(root))/t/module/Makefile \
 		VPATH=$(abspath $(root))/t/module PG_CONFIG='$(bindir)/pg_config' all
+	$(MAKE) -C tmp_module -f $(abspath $(root))/t/witness/Makefile \
+		VPATH=$(abspath $(root))/t/witness PG_CONFIG='$(bindir)/pg_config' all
 
 endif # PGXS goals
 

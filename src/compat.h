@@ -13,9 +13,25 @@
 #endif
 
 #if PG_VERSION_NUM < 160000
-#define sc_relation_file(rel) ((rel)->rd_node)
+#define sc_init_buffer_tag(tag, rel, block) \
+	INIT_BUFFERTAG(*(tag), (rel)->rd_node, MAIN_FORKNUM, block)
+#define sc_pending_count(rel, name) ((rel)->pgstat_info->t_counts.t_##name)
 #else
-#define sc_relation_file(rel) ((rel)->rd_locator)
+#define sc_init_buffer_tag(tag, rel, block) \
+	InitBufferTag(tag, &(rel)->rd_locator, MAIN_FORKNUM, block)
+#define sc_pending_count(rel, name) ((rel)->pgstat_info->counts.name)
+#endif
+
+/* GlobalVisState is opaque.  In each of these majors it is two bounds. */
+#define SC_GLOBAL_VIS_SIZE (2 * sizeof(FullTransactionId))
+
+/* 17 removed the setting. */
+#if PG_VERSION_NUM < 170000
+#define sc_old_snapshot_threshold() old_snapshot_threshold
+#define sc_set_old_snapshot_threshold(value) (old_snapshot_threshold = (value))
+#else
+#define sc_old_snapshot_threshold() (-1)
+#define sc_set_old_snapshot_threshold(value) ((void) (value))
 #endif
 
 #if PG_VERSION_NUM < 170000

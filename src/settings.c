@@ -18,6 +18,7 @@ bool		snapcache_single_flight = false;
 bool		snapcache_resolve_overflow = false;
 double		snapcache_verify_rate = 0.0001;
 int			snapcache_subtrans_map_size = 32 * 1024;
+bool		snapcache_sample = true;
 
 static const struct config_enum_entry strategy_options[] = {
 	{"rebuild", STRATEGY_REBUILD, false},
@@ -65,6 +66,12 @@ sc_define_settings(void)
 							&snapcache_subtrans_map_size, 32 * 1024,
 							0, 1024 * 1024,
 							PGC_POSTMASTER, GUC_UNIT_KB, NULL, NULL, NULL);
+
+	DefineCustomBoolVariable("snapcache.sample",
+							 "Measures a few statements for snapcache_advice().",
+							 NULL,
+							 &snapcache_sample, true,
+							 PGC_SUSET, 0, NULL, NULL, NULL);
 
 	MarkGUCPrefixReserved("snapcache");
 }

@@ -21,6 +21,7 @@ extern bool snapcache_single_flight;
 extern bool snapcache_resolve_overflow;
 extern double snapcache_verify_rate;
 extern int	snapcache_subtrans_map_size;
+extern bool snapcache_sample;
 
 extern void sc_define_settings(void);
 

@@ -21,12 +21,12 @@ like($advice->{reason}, qr/^Too little load/, 'and it says why');
 my $writer = open_writer($node, 100);
 churn($node, 0);
 
-# Two statements in a round, and 3,072 at most between samples
+# Two statements in a round
 $advice = advice_after($node,
-	reads(47_000, 'INSERT INTO t VALUES (i); IF i % 2 = 0 THEN COMMIT; END IF;')
+	reads(3000, 'INSERT INTO t VALUES (i); IF i % 2 = 0 THEN COMMIT; END IF;')
 );
 like($advice->{reason}, qr/^The cache is saving/, 'a verdict after load');
-ok($advice->{statements} >= 94_000 && $advice->{statements} < 94_100,
+ok($advice->{statements} >= 6000 && $advice->{statements} < 6100,
 	'each statement is counted once')
   or diag explain $advice;
 is($advice->{overflowed_share}, 1, "it describes a stock server's snapshots");
@@ -45,6 +45,21 @@ else
 }
 served_cleanly($node);
 
+# The session's next sample is most likely a thousand statements away.
+my $busy = session($node);
+for my $round (1 .. 3)
+{
+	$busy->query_safe(
+		'DO $$ BEGIN FOR i IN 1..70000 LOOP PERFORM; END LOOP; END $$');
+	$node->safe_psql('postgres', 'SELECT snapcache_reset()');
+	$busy->query_safe(reads(400));
+	like(
+		advice($node)->{reason},
+		qr/^The cache is saving/,
+		'after a reset, a little load is enough');
+}
+$busy->quit;
+
 is( uncached($node, 'SELECT worthwhile, reason FROM snapcache_advice()'),
 	'|Nothing is being saved, because snapcache.enabled is off.',
 	'no verdict while disabled');
@@ -57,7 +72,7 @@ $damager->query_safe(
 $node->safe_psql('postgres', 'SET snapcache.verify_rate = 1; SELECT 1');
 $advice = advice($node);
 is($advice->{worthwhile}, '', 'no verdict while suspended');
-like($advice->{reason}, qr/mismatch has suspended/, 'and it says why');
+like($advice->{reason}, qr/is suspended.*server log has the cause/, 'and it says why');
 $damager->quit;
 $writer->quit;
 

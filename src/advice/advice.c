@@ -24,6 +24,15 @@
 /* The part of the saving from which a setting is worth a mention */
 #define SETTING_SHARE 0.25
 
+/*
+ * An estimate is unsteady if two standard errors come to more than this part
+ * of it, and to more than half of a worthwhile saving.
+ */
+#define STEADY_SHARE 0.25
+
+/* The share of samples without row counts that is worth a mention */
+#define UNCOUNTED_SHARE 0.1
+
 static const char *const cause_names[NUM_CAUSES] = {
 	[CAUSE_SCANS] = "snapshot scans",
 	[CAUSE_SEARCHES] = "snapshot searches",
@@ -39,7 +48,49 @@ typedef struct Estimate
 	double		by_cause[NUM_CAUSES];
 	double		subtrans_reads; /* part of by_cause[CAUSE_SUBTRANS] */
 	Cause		main_cause;
+	bool		unsteady;
 } Estimate;
+
+/* By how much do the extremes exceed the least of them? */
+static double
+excess(const double extremes[NUM_EXTREMES])
+{
+	double		result = 0;
+
+	for (int i = 0; i < NUM_EXTREMES - 1; i++)
+		result += extremes[i] - extremes[NUM_EXTREMES - 1];
+	return result;
+}
+
+/*
+ * A measure's mean per statement.  A few dear statements may rightly make up
+ * most of it, but only if they recur: the most extreme samples count for no
+ * more than the next one.
+ */
+static double
+robust_mean(const ObservedTotals *totals, Measure which)
+{
+	const MeasureTotals *measure = &totals->measures[which];
+	double		sum = measure->sum;
+
+	if (which >= FIRST_NOISY_MEASURE)
+		sum += excess(measure->lowest) - excess(measure->highest);
+
+	/* Some measures are differences, which noise can take below zero. */
+	return Max(sum / totals->weight, 0);
+}
+
+/* Of the plain mean, since the extremes may have been right after all */
+static double
+standard_error(const ObservedTotals *totals, Measure which)
+{
+	const MeasureTotals *measure = &totals->measures[which];
+	double		mean = measure->sum / totals->weight;
+	double		squares = measure->sum_squared - 2 * mean * measure->sum_weighted +
+		mean * mean * totals->weight_squared;
+
+	return sqrt(Max(squares, 0)) / totals->weight;
+}
 
 static void
 estimate(const ObservedTotals *totals, Estimate *result)
@@ -48,10 +99,10 @@ estimate(const ObservedTotals *totals, Estimate *result)
 	double		stock_time = totals->work.cpu_time / totals->work.statements;
 	double		saved[NUM_CAUSES];
 	double		all_saved = 0;
+	double		error;
 
-	/* Some measures are differences, which noise can take below zero. */
 	for (int i = 0; i < NUM_MEASURES; i++)
-		mean[i] = Max(totals->sums[i] / totals->weight, 0);
+		mean[i] = robust_mean(totals, i);
 	result->scans = totals->work.scans / totals->work.statements;
 
 	saved[CAUSE_SCANS] = result->scans * Max(mean[MEASURE_SCAN_TIME] - mean[MEASURE_COPY_TIME], 0);
@@ -68,7 +119,22 @@ estimate(const ObservedTotals *totals, Estimate *result)
 
 	if (snapcache_core != NULL)
 		stock_time += all_saved;
-	stock_time = Max(stock_time, all_saved);
+
+	/* The measures tend to rise together, so their errors add up. */
+	error = result->scans * (standard_error(totals, MEASURE_SCAN_TIME) +
+							 standard_error(totals, MEASURE_COPY_TIME)) +
+		standard_error(totals, MEASURE_SEARCH_TIME) +
+		standard_error(totals, MEASURE_LOOKUP_TIME) +
+		standard_error(totals, MEASURE_READ_TIME);
+	result->unsteady = 2 * error > Max(STEADY_SHARE * all_saved,
+									   WORTHWHILE_SAVING / 2 * stock_time);
+
+	/* Samples that claim more time than was used are not typical. */
+	if (all_saved > stock_time)
+	{
+		result->unsteady = true;
+		stock_time = all_saved;
+	}
 
 	result->saving = all_saved / stock_time;
 	result->subtrans_reads = mean[MEASURE_READ_TIME] / stock_time;
@@ -81,9 +147,11 @@ static const char *
 obstacle(const ObservedTotals *totals)
 {
 	if (snapcache_core != NULL && *sc_suspended)
-		return "Nothing is being saved, because a mismatch has suspended the cache until the server restarts.";
+		return "Nothing is being saved, because the cache is suspended until the server restarts. The server log has the cause.";
 	if (snapcache_core != NULL && !snapcache_enabled)
 		return "Nothing is being saved, because snapcache.enabled is off.";
+	if (!snapcache_sample)
+		return "No statements are being sampled, because snapcache.sample is off.";
 	if (totals->samples < MIN_SAMPLES || totals->work.statements <= 0 ||
 		totals->work.cpu_time <= 0)
 		return psprintf("Too little load has been seen (%d of %d samples), so ask again after more of the usual load.",
@@ -131,6 +199,17 @@ describe(const Estimate *e)
 					verb, e->saving * 100, describe_cause(e), describe_setting(e));
 }
 
+/* Sentences to follow the verdict, if it is in doubt */
+static const char *
+describe_doubts(const Estimate *e)
+{
+	return psprintf("%s%s",
+					e->unsteady ?
+					" This estimate is unsteady, so ask again after more of the usual load." : "",
+					e->mean[MEASURE_UNCOUNTED] >= UNCOUNTED_SHARE ?
+					" It leaves out the cost of reading recently changed rows, because track_counts is off." : "");
+}
+
 /*
  * Is the cache worth having under this load?
  */
@@ -146,7 +225,7 @@ sc_advise(Advice *advice)
 	if (advice->known)
 	{
 		estimate(&totals, &e);
-		advice->reason = describe(&e);
+		advice->reason = psprintf("%s%s", describe(&e), describe_doubts(&e));
 	}
 
 	advice->worthwhile = e.saving >= WORTHWHILE_SAVING;

@@ -3,31 +3,32 @@
  * observe.c
  *	  Executor hooks that count statements and pick some to measure.
  *
- * A statement is one run of the executor, at any depth.  Each backend reports
+ * A statement is one run of the executor, at any depth and in any process, so
+ * a parallel worker accounts for its own part of a plan.  Each process reports
  * its statements, scans and CPU time together, so the three always cover the
  * same work.
  *
  * On a stock server every statement is looked at.  With the cache at work
  * there are no instructions to spare: the scans avoided are in its counters
- * already, and all that most statements do here is count down.
+ * already, and all that most statements do here is look for a reset and count
+ * down.
+ *
+ * A sampled statement runs exactly as any other.  We write to nothing of its
+ * own, since other extensions act on what they find there.
  *
  *-------------------------------------------------------------------------
  */
 #include "postgres.h"
 
-#include "access/parallel.h"
 #include "access/xact.h"
-#include "common/pg_prng.h"
 #include "executor/executor.h"
 #include "storage/ipc.h"
 
 #include "advice/observe.h"
 #include "counters.h"
+#include "prng.h"
 #include "settings.h"
 #include "state.h"
-
-/* The mean number of statements between samples, with the cache at work */
-#define CACHED_INTERVAL 2048
 
 /* A backend that is seldom sampled still reports this often. */
 #define REPORT_USECS USECS_PER_SEC
@@ -35,20 +36,52 @@
 static ExecutorStart_hook_type next_executor_start = NULL;
 static ExecutorEnd_hook_type next_executor_end = NULL;
 
+/* Statements to pass over before the next sample, and what that stands for */
+static int	countdown = 0;
+static int	next_weight = 0;
+
+/* What statements_started() will be when the countdown reaches zero */
+static uint64 countdown_end = 0;
+
 /* The work since the last report.  Generation 0 is before the first one. */
 static uint32 generation = 0;
-static uint64 statements = 0;
 static uint64 scans = 0;
+static uint64 reported_statements = 0;
 static double reported_cpu_time = 0;
 static uint64 reported_hits = 0;
 static TimestampTz reported_at = 0;
 
-/* With the cache at work: statements until the next sample */
-static int	countdown = 0;
-
-/* The sampled statement.  It may have failed, so only compare the pointer. */
+/*
+ * The sampled statement.  It may have failed, so only compare the pointer.  A
+ * later one at the same address is then measured in its place.
+ */
 static QueryDesc *sampled_query = NULL;
-static double sampled_weight = 0;
+static int	sampled_weight = 0;
+static uint64 sampled_number = 0;
+
+static inline uint64
+statements_started(void)
+{
+	return countdown_end - countdown;
+}
+
+/*
+ * Choose the next statement to sample.  The gaps vary, or they could keep step
+ * with the application.  The first may be short, for short connections.
+ */
+static void
+start_countdown(bool first)
+{
+	uint64		started = statements_started();
+	int			mean = (int) pg_atomic_read_u32(&sc_observe_control->interval);
+
+	if (first)
+		countdown = (int) pg_prng_uint64_range(sc_prng(), 0, mean - 1);
+	else
+		countdown = (int) pg_prng_uint64_range(sc_prng(), mean - mean / 2, mean + mean / 2) - 1;
+	countdown_end = started + countdown;
+	next_weight = mean;
+}
 
 static uint64
 my_shared_hits(void)
@@ -59,8 +92,8 @@ my_shared_hits(void)
 static void
 begin_work(double cpu_time)
 {
-	statements = countdown;
 	scans = 0;
+	reported_statements = statements_started();
 	reported_cpu_time = cpu_time;
 	reported_hits = my_shared_hits();
 	reported_at = GetCurrentStatementStartTimestamp();
@@ -71,7 +104,7 @@ report_work(void)
 {
 	double		now = sc_cpu_time();
 	ObservedWork work = {
-		.statements = (double) (statements - countdown),
+		.statements = (double) (statements_started() - reported_statements),
 		.scans = (double) (scans + my_shared_hits() - reported_hits),
 		.cpu_time = now - reported_cpu_time,
 	};
@@ -86,35 +119,23 @@ report_at_exit(int code, Datum arg)
 	report_work();
 }
 
-/*
- * Start afresh at the first statement, and at the first after a reset.
- */
-static inline void
-follow_resets(void)
+static inline bool
+was_reset(void)
 {
-	uint32		current = pg_atomic_read_u32(&sc_observe_control->generation);
-
-	if (likely(generation == current))
-		return;
-	if (generation == 0)
-		on_shmem_exit(report_at_exit, 0);
-	generation = current;
-	begin_work(sc_cpu_time());
+	return generation != pg_atomic_read_u32(&sc_observe_control->generation);
 }
 
 /*
- * Have the statement count its rows, for observe_end() to measure it.  Those
- * of parallel workers are added to their leader's.
+ * Start afresh at the first statement, and at the first after a reset.
  */
 static void
-choose(QueryDesc *query, int eflags, double weight)
+follow_reset(void)
 {
-	if ((eflags & EXEC_FLAG_EXPLAIN_ONLY) != 0 || IsParallelWorker())
-		return;
-
-	query->instrument_options |= INSTRUMENT_ROWS;
-	sampled_query = query;
-	sampled_weight = weight;
+	if (generation == 0)
+		on_shmem_exit(report_at_exit, 0);
+	generation = pg_atomic_read_u32(&sc_observe_control->generation);
+	begin_work(sc_cpu_time());
+	start_countdown(true);
 }
 
 /*
@@ -137,49 +158,36 @@ snapshot_is_new(Snapshot snapshot)
 	return true;
 }
 
-/*
- * ExecutorStart_hook of a server that we only observe
- */
-static void
-observe_start(QueryDesc *query, int eflags)
+static bool
+may_sample(void)
 {
-	uint32		interval = pg_atomic_read_u32(&sc_observe_control->interval);
-
-	follow_resets();
-	if (unlikely(GetCurrentStatementStartTimestamp() - reported_at > REPORT_USECS))
-		report_work();
-
-	if (likely(!IsParallelWorker()))
-	{
-		statements++;
-		if (query->snapshot != InvalidSnapshot && snapshot_is_new(query->snapshot))
-			scans++;
-	}
-
-	if (unlikely(query == sampled_query))
-		sampled_query = NULL;
-	if (unlikely(pg_prng_uint32(&pg_global_prng_state) % interval == 0))
-		choose(query, eflags, interval);
-
-	next_executor_start(query, eflags);
+	return snapcache_sample &&
+		(snapcache_core == NULL || (snapcache_enabled && !*sc_suspended));
 }
 
 static pg_noinline void
-countdown_expired(QueryDesc *query, int eflags)
+start_and_maybe_sample(QueryDesc *query, int eflags)
 {
-	bool		first = (generation == 0);
+	int			weight;
 
-	countdown = 0;
-	follow_resets();
-	if (!first && snapcache_enabled && !*sc_suspended)
-		choose(query, eflags, CACHED_INTERVAL);
+	if (was_reset())
+		follow_reset();
+	if (--countdown >= 0)
+	{
+		next_executor_start(query, eflags);
+		return;
+	}
 
-	/* Vary the interval, or it could keep step with the application. */
-	countdown = CACHED_INTERVAL / 2 +
-		(int) (pg_prng_uint32(&pg_global_prng_state) % CACHED_INTERVAL);
-	statements += countdown + 1;
-
+	weight = next_weight;
+	start_countdown(false);
 	next_executor_start(query, eflags);
+
+	if (may_sample() && (eflags & EXEC_FLAG_EXPLAIN_ONLY) == 0)
+	{
+		sampled_query = sc_start_counting_rows(query->planstate) ? query : NULL;
+		sampled_weight = weight;
+		sampled_number = statements_started();
+	}
 }
 
 /*
@@ -188,10 +196,30 @@ countdown_expired(QueryDesc *query, int eflags)
 static void
 count_down_start(QueryDesc *query, int eflags)
 {
-	if (unlikely(--countdown < 0))
-		countdown_expired(query, eflags);
+	if (unlikely(countdown == 0 || was_reset()))
+		start_and_maybe_sample(query, eflags);
 	else
+	{
+		countdown--;
 		next_executor_start(query, eflags);
+	}
+}
+
+/*
+ * ExecutorStart_hook of a server that we only observe
+ */
+static void
+observe_start(QueryDesc *query, int eflags)
+{
+	if (unlikely(was_reset()))
+		follow_reset();
+	if (unlikely(GetCurrentStatementStartTimestamp() - reported_at > REPORT_USECS))
+		report_work();
+
+	if (query->snapshot != InvalidSnapshot && snapshot_is_new(query->snapshot))
+		scans++;
+
+	count_down_start(query, eflags);
 }
 
 static pg_noinline void
@@ -202,14 +230,17 @@ measure_and_end(QueryDesc *query)
 	sampled_query = NULL;
 
 	/* With no xmin set, our own snapshot would set one. */
-	if (snapshot != InvalidSnapshot && snapshot->snapshot_type == SNAPSHOT_MVCC &&
-		TransactionIdIsValid(MyProc->xmin) && IsTransactionState() &&
-		query->planstate->instrument != NULL)
+	if (may_sample() &&
+		snapshot != InvalidSnapshot && snapshot->snapshot_type == SNAPSHOT_MVCC &&
+		TransactionIdIsValid(MyProc->xmin) && IsTransactionState())
 	{
 		double		sample[NUM_MEASURES] = {0};
 
-		sc_probe_statement(query, sample);
-		sc_observe_add_sample(generation, sampled_weight, sample);
+		if (sc_probe_statement(query, statements_started() == sampled_number, sample))
+		{
+			SC_INJECTION_POINT("snapcache-sampled", sample);
+			sc_observe_add_sample(generation, sampled_weight, sample);
+		}
 		report_work();
 	}
 

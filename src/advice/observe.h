@@ -11,6 +11,8 @@
 #include "executor/execdesc.h"
 #include "port/atomics.h"
 
+#include "advice/stopwatch.h"
+
 /* What one process has done since it last reported.  Times are in seconds. */
 typedef struct ObservedWork
 {
@@ -22,25 +24,42 @@ typedef struct ObservedWork
 /* What is measured of a sampled statement */
 typedef enum Measure
 {
-	MEASURE_SCAN_TIME,			/* one scan of the ProcArray */
-	MEASURE_COPY_TIME,			/* the copy that takes its place */
 	MEASURE_XIDS,				/* xids and subxids in the snapshot */
 	MEASURE_OVERFLOWED,			/* 0 or 1 */
 	MEASURE_XID_SPAN,			/* xmax - xmin */
+	MEASURE_UNCOUNTED,			/* 1 if track_counts is off, else 0 */
+
+	/* These can be far off in a single sample. */
+	MEASURE_SCAN_TIME,			/* one scan of the ProcArray */
+	MEASURE_COPY_TIME,			/* the copy that takes its place */
 	MEASURE_SEARCH_TIME,		/* avoidable searching of the snapshot */
 	MEASURE_LOOKUPS,			/* xids looked up in pg_subtrans */
 	MEASURE_LOOKUP_TIME,		/* that, were all its pages in memory */
 	MEASURE_READ_TIME,			/* reading those that are not */
 } Measure;
 
+#define FIRST_NOISY_MEASURE MEASURE_SCAN_TIME
 #define NUM_MEASURES (MEASURE_READ_TIME + 1)
+
+#define NUM_EXTREMES 3
+
+/* One measure over all samples.  A term is a sample's value times its weight. */
+typedef struct MeasureTotals
+{
+	double		sum;			/* of the terms */
+	double		sum_squared;	/* of their squares */
+	double		sum_weighted;	/* of each term times its weight */
+	double		highest[NUM_EXTREMES];	/* terms above zero, descending */
+	double		lowest[NUM_EXTREMES];	/* terms below, negated, likewise */
+} MeasureTotals;
 
 typedef struct ObservedTotals
 {
 	ObservedWork work;
 	int64		samples;
 	double		weight;			/* statements that the samples stand for */
-	double		sums[NUM_MEASURES]; /* each sample times its weight */
+	double		weight_squared; /* the sum of the squares of the weights */
+	MeasureTotals measures[NUM_MEASURES];
 } ObservedTotals;
 
 /* Read without a lock for every statement, and seldom written */
@@ -54,7 +73,7 @@ typedef struct ObserveControl
 extern void sc_observe_install_hooks(void);
 
 /* observe_probe.c */
-extern void sc_probe_statement(QueryDesc *query, double sample[NUM_MEASURES]);
+extern bool sc_probe_statement(QueryDesc *query, bool alone, double sample[NUM_MEASURES]);
 
 /* observe_rows.c */
 #define MAX_ROW_XIDS 256
@@ -66,7 +85,12 @@ typedef struct RowXids
 	TransactionId xids[MAX_ROW_XIDS];	/* some of what it searched for */
 } RowXids;
 
-extern void sc_sample_rows(PlanState *plan, Snapshot snapshot, RowXids *result);
+extern bool sc_start_counting_rows(PlanState *plan);
+extern void sc_sample_rows(PlanState *plan, bool alone, Snapshot snapshot, RowXids *result);
+
+/* observe_scan.c */
+extern bool sc_prepare_private_snapshot(Snapshot snapshot);
+extern void sc_scan_privately(Snapshot snapshot, Stopwatch *watch);
 
 /* observe_totals.c */
 extern ObserveControl *sc_observe_control;
@@ -78,8 +102,5 @@ extern void sc_observe_add_sample(uint32 generation, double weight,
 								  const double sample[NUM_MEASURES]);
 extern void sc_observe_read(ObservedTotals *result);
 extern void sc_observe_reset(void);
-
-/* The CPU time of this process, in seconds */
-extern double sc_cpu_time(void);
 
 #endif							/* SNAPCACHE_OBSERVE_H */

@@ -3,25 +3,26 @@
  * observe_probe.c
  *	  Time what a stock server does for a statement and the cache does not.
  *
- * The work is done once more, on a snapshot that no query uses.  The caller's
- * xmin is set, so taking that snapshot holds nothing back.
+ * The work is done once more, on a snapshot that no query uses.  It is side
+ * work: a sample in which anything fails is dropped.  So is one that lost the
+ * CPU in a step that has no reason to sleep.  Such a step is short, and being
+ * scheduled again takes longer on any clock.
  *
- * Short steps are timed by the wall clock, twice, so that losing the CPU in
- * the middle of one does not count.  Those that may sleep get the CPU clock.
+ * One trace remains, since an SLRU can't be read without it: the lookups count
+ * in pg_stat_slru, and bring pages of pg_subtrans into its buffers.
  *
  *-------------------------------------------------------------------------
  */
 #include "postgres.h"
 
-#include <time.h>
-
 #include "access/heapam.h"
-#include "portability/instr_time.h"
+#include "pgstat.h"
 #include "storage/procarray.h"
 #include "utils/snapmgr.h"
 
 #include "advice/observe.h"
 #include "settings.h"
+#include "side_work.h"
 #include "state.h"
 
 /* A scan with cold CPU caches takes at most so many times a repeated one. */
@@ -33,133 +34,130 @@
 /* So many searches are enough to time one. */
 #define TIMED_SEARCHES 32
 
-/* GetSnapshotData() allocates the arrays, once. */
-static SnapshotData probe = {.snapshot_type = SNAPSHOT_MVCC};
+typedef struct Probe
+{
+	QueryDesc  *query;
+	bool		alone;			/* has no other statement started since? */
+	double	   *sample;
+	bool		lost_cpu;
+} Probe;
+
+static SnapshotData private_snapshot = {.snapshot_type = SNAPSHOT_MVCC};
 
 /* The xids of the last sample that needed pg_subtrans */
 static RowXids earlier_rows;
 
-double
-sc_cpu_time(void)
+/* The time of a step that should not have left the CPU */
+static double
+time_taken(Probe *probe, const Stopwatch *watch)
 {
-	struct timespec now = {0};
-
-	(void) clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
-	return (double) now.tv_sec + (double) now.tv_nsec / 1e9;
+	if (sc_stopwatch_lost_cpu(watch))
+		probe->lost_cpu = true;
+	return sc_stopwatch_time(watch);
 }
 
 static double
-seconds_since(instr_time start)
+time_scan(Probe *probe)
 {
-	instr_time	now;
+	Stopwatch	watch;
 
-	INSTR_TIME_SET_CURRENT(now);
-	INSTR_TIME_SUBTRACT(now, start);
-	return INSTR_TIME_GET_DOUBLE(now);
+	sc_scan_privately(&private_snapshot, &watch);
+	return time_taken(probe, &watch);
 }
 
+/* Overwrites the private snapshot's arrays. */
 static double
-time_scan(void)
+time_copy(Probe *probe)
 {
-	TransactionId save_recent_xmin = RecentXmin;
-	instr_time	start;
-	double		elapsed;
+	Snapshot	snapshot = probe->query->snapshot;
+	int			xcnt = Min((int) snapshot->xcnt, GetMaxSnapshotXidCount());
+	int			subxcnt = Min(snapshot->subxcnt, GetMaxSnapshotSubxidCount());
+	Stopwatch	watch;
 
-	Assert(TransactionIdIsValid(MyProc->xmin));
+	sc_stopwatch_start(&watch, "copy");
+	if (xcnt > 0)
+		memcpy(private_snapshot.xip, snapshot->xip, xcnt * sizeof(TransactionId));
+	if (subxcnt > 0 && snapshot->subxip != NULL)
+		memcpy(private_snapshot.subxip, snapshot->subxip, subxcnt * sizeof(TransactionId));
+	sc_stopwatch_stop(&watch);
 
-	probe.snapXactCompletionCount = 0;
-	INSTR_TIME_SET_CURRENT(start);
-	GetSnapshotData(&probe);
-	elapsed = seconds_since(start);
-	RecentXmin = save_recent_xmin;
-
-	return elapsed;
-}
-
-/* Overwrites the probe's arrays, which have room for any snapshot's. */
-static double
-time_copy(Snapshot snapshot)
-{
-	instr_time	start;
-
-	INSTR_TIME_SET_CURRENT(start);
-	if (snapshot->xcnt > 0)
-		memcpy(probe.xip, snapshot->xip, snapshot->xcnt * sizeof(TransactionId));
-	if (snapshot->subxcnt > 0 && snapshot->subxip != NULL)
-		memcpy(probe.subxip, snapshot->subxip,
-			   Min(snapshot->subxcnt, snapcache_max_subxids()) * sizeof(TransactionId));
-	return seconds_since(start);
+	return time_taken(probe, &watch);
 }
 
 static void
-check_xids(const TransactionId *xids, int count, Snapshot snapshot)
+check_xids(const TransactionId *xids, int count, Snapshot snapshot,
+		   Stopwatch *watch, const char *step)
 {
+	sc_stopwatch_start(watch, step);
 	for (int i = 0; i < count; i++)
 		(void) XidInMVCCSnapshot(xids[i], snapshot);
+	sc_stopwatch_stop(watch);
 }
 
 /* The time of one check against a snapshot that has not overflowed */
 static double
-time_search(const RowXids *rows, Snapshot snapshot)
+time_search(Probe *probe, const RowXids *rows, Snapshot snapshot)
 {
 	int			count = Min(rows->count, TIMED_SEARCHES);
 	double		elapsed[2];
 
 	for (int i = 0; i < 2; i++)
 	{
-		instr_time	start;
+		Stopwatch	watch;
 
-		INSTR_TIME_SET_CURRENT(start);
-		check_xids(rows->xids, count, snapshot);
-		elapsed[i] = seconds_since(start);
+		check_xids(rows->xids, count, snapshot, &watch, "search");
+		elapsed[i] = time_taken(probe, &watch);
 	}
 
 	return Min(elapsed[0], elapsed[1]) / count;
 }
 
-/* The same for one that has, less the cost of reading the CPU clock */
+/*
+ * The same for one that has.  The statement has just brought in the pages, but
+ * they need not all fit, and a lookup that has to read one may sleep.
+ */
 static double
 time_lookup(const RowXids *rows, Snapshot snapshot)
 {
-	double		times[3];
+	Stopwatch	watch;
 
-	(void) sc_cpu_time();		/* the first call is slower */
-	times[0] = sc_cpu_time();
-	times[1] = sc_cpu_time();
-	check_xids(rows->xids, rows->count, snapshot);
-	times[2] = sc_cpu_time();
-
-	return ((times[2] - times[1]) - (times[1] - times[0])) / rows->count;
+	check_xids(rows->xids, rows->count, snapshot, &watch, "lookup");
+	return sc_stopwatch_time(&watch) / rows->count;
 }
 
 /*
- * The time that one check spends on reading pages of pg_subtrans.  The
- * statement has just brought in the pages that its own xids are on, so try
- * those of an earlier one: they are as likely to be gone as the next one's.
+ * The time that one check spends on reading pages of pg_subtrans.  To find
+ * some that are not in memory, try the xids of an earlier statement: their
+ * pages are as likely to be gone as the next one's.
  */
 static double
 time_subtrans_read(const RowXids *rows, Snapshot snapshot)
 {
+	RowXids		earlier = earlier_rows;
 	double		result = 0;
 
-	if (earlier_rows.count > 0)
-	{
-		result = time_lookup(&earlier_rows, snapshot);
-		result -= time_lookup(&earlier_rows, snapshot);
-	}
+	/* If these can't be read, don't try them again. */
 	earlier_rows = *rows;
+
+	if (earlier.count > 0)
+	{
+		result = time_lookup(&earlier, snapshot);
+		result -= time_lookup(&earlier, snapshot);
+	}
 
 	return result;
 }
 
 static void
-probe_visibility(PlanState *plan, Snapshot snapshot, double sample[NUM_MEASURES])
+probe_visibility(Probe *probe, Snapshot snapshot)
 {
+	double	   *sample = probe->sample;
 	SnapshotData reduced = *snapshot;
 	RowXids		rows;
 	double		search_time;
 
-	sc_sample_rows(plan, snapshot, &rows);
+	sample[MEASURE_UNCOUNTED] = !pgstat_track_counts;
+	sc_sample_rows(probe->query->planstate, probe->alone, snapshot, &rows);
 	if (rows.count == 0)
 		return;
 
@@ -167,7 +165,7 @@ probe_visibility(PlanState *plan, Snapshot snapshot, double sample[NUM_MEASURES]
 	reduced.suboverflowed = false;
 	if (snapshot->suboverflowed && !snapshot->takenDuringRecovery)
 		reduced.subxcnt = 0;
-	search_time = time_search(&rows, &reduced);
+	search_time = time_search(probe, &rows, &reduced);
 
 	if (snapshot->suboverflowed)
 	{
@@ -180,17 +178,20 @@ probe_visibility(PlanState *plan, Snapshot snapshot, double sample[NUM_MEASURES]
 	{
 		reduced.xcnt = Min(reduced.xcnt, BISECTION_XIDS);
 		reduced.subxcnt = Min(reduced.subxcnt, BISECTION_XIDS - (int) reduced.xcnt);
-		sample[MEASURE_SEARCH_TIME] = rows.checks * (search_time - time_search(&rows, &reduced));
+		sample[MEASURE_SEARCH_TIME] = rows.checks * (search_time - time_search(probe, &rows, &reduced));
 	}
 }
 
 static void
-probe_stock_path(QueryDesc *query, double sample[NUM_MEASURES])
+probe_stock_path(void *arg)
 {
+	Probe	   *probe = arg;
+	double	   *sample = probe->sample;
+
 	/* The cache's snapshots aren't the ones that a stock server would have. */
-	Snapshot	snapshot = snapcache_core ? &probe : query->snapshot;
-	double		first = time_scan();
-	double		second = time_scan();
+	Snapshot	snapshot = snapcache_core ? &private_snapshot : probe->query->snapshot;
+	double		first = time_scan(probe);
+	double		second = time_scan(probe);
 
 	sample[MEASURE_SCAN_TIME] = Min(first, MAX_COLD_FACTOR * second);
 	sample[MEASURE_XIDS] = snapshot->xcnt + snapshot->subxcnt;
@@ -199,29 +200,37 @@ probe_stock_path(QueryDesc *query, double sample[NUM_MEASURES])
 
 	/* The rebuild strategy saves scans and nothing else. */
 	if (snapcache_strategy == STRATEGY_INCREMENTAL)
-		probe_visibility(query->planstate, snapshot, sample);
+		probe_visibility(probe, snapshot);
 
-	first = time_copy(query->snapshot);
-	second = time_copy(query->snapshot);
+	first = time_copy(probe);
+	second = time_copy(probe);
 	sample[MEASURE_COPY_TIME] = Min(first, second);
 }
 
 /*
- * Fill in the measures of a statement that has run and is about to be ended.
+ * Fill in the measures of a statement that has run and is about to be ended,
+ * and return whether they are of any use.  Its xmin must be set.
  */
-void
-sc_probe_statement(QueryDesc *query, double sample[NUM_MEASURES])
+bool
+sc_probe_statement(QueryDesc *query, bool alone, double sample[NUM_MEASURES])
 {
+	Probe		probe = {.query = query,.alone = alone,.sample = sample};
 	bool		save_enabled = snapcache_enabled;
+	uint32	   *save_wait_event = my_wait_event_info;
+	uint32		private_wait_event;
+	bool		done;
 
+	if (!sc_prepare_private_snapshot(&private_snapshot))
+		return false;
+
+	/* Go to pg_subtrans, not to our map, and keep the waits to ourselves. */
 	snapcache_enabled = false;
-	PG_TRY();
-	{
-		probe_stock_path(query, sample);
-	}
-	PG_FINALLY();
-	{
-		snapcache_enabled = save_enabled;
-	}
-	PG_END_TRY();
+	my_wait_event_info = &private_wait_event;
+
+	done = sc_side_work(probe_stock_path, &probe);
+
+	my_wait_event_info = save_wait_event;
+	snapcache_enabled = save_enabled;
+
+	return done && !probe.lost_cpu;
 }

@@ -4,8 +4,12 @@
  *	  Which xids did a finished statement look for in its snapshot?
  *
  * No hook reports that, so we count the rows that its scans found and take one
- * heap page as typical of them.  The page is only read: no hint bit is set,
- * nothing is pruned and no predicate lock is taken.
+ * heap page as typical of them.
+ *
+ * The rows come from the counters that the scans keep for pg_stat_all_tables
+ * and pg_stat_all_indexes, read when the plan starts and again when it ends.
+ * Instrumenting the plan would be more exact, but other extensions take that
+ * for EXPLAIN ANALYZE.
  *
  *-------------------------------------------------------------------------
  */
@@ -14,84 +18,205 @@
 #include <math.h>
 
 #include "access/genam.h"
+#include "access/heapam.h"
 #include "access/htup_details.h"
 #include "access/relscan.h"
 #include "access/tableam.h"
 #include "access/xact.h"
-#include "common/pg_prng.h"
 #include "nodes/nodeFuncs.h"
-#include "storage/bufmgr.h"
+#include "pgstat.h"
+#include "storage/buf_internals.h"
+#include "utils/memdebug.h"
 #include "utils/rel.h"
 
 #include "advice/observe.h"
 #include "compat.h"
+#include "prng.h"
+#include "side_work.h"
+
+/* Of a plan with more counters, so many are chosen to stand for the rest. */
+#define MAX_COUNTERS 64
+
+/* A reading of the counter of visible heap rows that a scan advances */
+typedef struct RowCounter
+{
+	Oid			relid;			/* table or index */
+	bool		sequential;		/* tuples_returned, not tuples_fetched? */
+	int64		rows;
+	int64		scans;
+} RowCounter;
 
 typedef struct ScanChoice
 {
+	bool		alone;			/* has no other statement started since? */
 	double		total_rows;		/* of all heap scans */
 	ScanState  *scan;			/* one of them, by lot in proportion to rows */
-	double		rows_per_loop;	/* of that one */
+	ItemPointerData tid;		/* a typical row of that one */
+	double		rows_per_loop;
 } ScanChoice;
 
-/* The heap rows that a node found visible, whether or not it returned them */
-static double
-heap_rows(PlanState *node)
+/* The sampled plan's counters as it started, and how many it has in all */
+static RowCounter at_start[MAX_COUNTERS];
+static int	plan_counters;
+
+/* The relation that counts a node's rows, or NULL if it scans no shared heap */
+static Relation
+counting_relation(PlanState *node)
 {
-	Instrumentation *counts = node->instrument;
+	Relation	table;
 
-	if (counts == NULL ||
-		!(IsA(node, SeqScanState) || IsA(node, IndexScanState) ||
-		  IsA(node, IndexOnlyScanState) || IsA(node, BitmapHeapScanState)) ||
-		((ScanState *) node)->ss_currentRelation->rd_tableam != GetHeapamTableAmRoutine())
-		return 0;
+	if (!IsA(node, SeqScanState) && !IsA(node, IndexScanState) &&
+		!IsA(node, IndexOnlyScanState) && !IsA(node, BitmapHeapScanState))
+		return NULL;
 
-	/* ntuples2 is what EXPLAIN calls "Heap Fetches". */
+	table = ((ScanState *) node)->ss_currentRelation;
+	if (table->rd_tableam != GetHeapamTableAmRoutine() || RelationUsesLocalBuffers(table))
+		return NULL;
+
+	if (IsA(node, IndexScanState))
+		return ((IndexScanState *) node)->iss_RelationDesc;
 	if (IsA(node, IndexOnlyScanState))
-		return counts->ntuples2;
-	return counts->ntuples + counts->tuplecount + counts->nfiltered1 + counts->nfiltered2;
+		return ((IndexOnlyScanState *) node)->ioss_RelationDesc;
+	return table;
+}
+
+static bool
+read_counter(PlanState *node, RowCounter *counter)
+{
+	Relation	rel = counting_relation(node);
+
+	if (rel == NULL)
+		return false;
+
+	counter->relid = RelationGetRelid(rel);
+	counter->sequential = IsA(node, SeqScanState);
+	counter->rows = counter->scans = 0;
+
+	/* There is none before the first scan, or with track_counts off. */
+	if (rel->pgstat_info != NULL)
+	{
+		counter->rows = counter->sequential ?
+			sc_pending_count(rel, tuples_returned) : sc_pending_count(rel, tuples_fetched);
+		if (!IsA(node, BitmapHeapScanState))
+			counter->scans = sc_pending_count(rel, numscans);
+	}
+	return true;
+}
+
+static RowCounter *
+find_at_start(const RowCounter *counter)
+{
+	for (int i = 0; i < Min(plan_counters, MAX_COUNTERS); i++)
+	{
+		if (at_start[i].relid == counter->relid &&
+			at_start[i].sequential == counter->sequential)
+			return &at_start[i];
+	}
+	return NULL;
+}
+
+static bool
+note_counters(PlanState *node, void *context)
+{
+	RowCounter	counter;
+
+	if (read_counter(node, &counter) && find_at_start(&counter) == NULL)
+	{
+		uint64		place = plan_counters++;
+
+		/* Each has the same chance of being kept. */
+		if (place >= MAX_COUNTERS)
+			place = pg_prng_uint64_range(sc_prng(), 0, place);
+		if (place < MAX_COUNTERS)
+			at_start[place] = counter;
+	}
+
+	return planstate_tree_walker(node, note_counters, context);
+}
+
+static void
+note_plan(void *plan)
+{
+	note_counters(plan, NULL);
+}
+
+/*
+ * Prepare for sc_sample_rows() of a plan that has not yet run, in place of any
+ * earlier plan.  Even a walk of the tree can fail, for want of stack.
+ */
+bool
+sc_start_counting_rows(PlanState *plan)
+{
+	plan_counters = 0;
+	return plan != NULL && sc_side_work(note_plan, plan);
+}
+
+/* The heap rows that the planner expects of one run of a scan */
+static double
+planned_rows(ScanState *scan)
+{
+	if (IsA(scan, SeqScanState))
+		return Max(scan->ss_currentRelation->rd_rel->reltuples, scan->ps.plan->plan_rows);
+	return scan->ps.plan->plan_rows;
+}
+
+/* The last row that an index scan found; for others, any place in the table */
+static bool
+choose_row(ScanState *scan, ItemPointer tid)
+{
+	HeapScanDesc heap_scan = (HeapScanDesc) scan->ss_currentScanDesc;
+	IndexScanDesc index_scan = NULL;
+
+	if (IsA(scan, IndexScanState))
+		index_scan = ((IndexScanState *) scan)->iss_ScanDesc;
+	else if (IsA(scan, IndexOnlyScanState))
+		index_scan = ((IndexOnlyScanState *) scan)->ioss_ScanDesc;
+
+	if (index_scan != NULL)
+		*tid = index_scan->xs_heaptid;
+	else if (heap_scan != NULL && heap_scan->rs_nblocks > 0)
+		ItemPointerSet(tid, pg_prng_uint32(sc_prng()) % heap_scan->rs_nblocks,
+					   FirstOffsetNumber);
+	else
+		return false;
+
+	return ItemPointerIsValid(tid);
 }
 
 static bool
 choose_scan(PlanState *node, void *context)
 {
 	ScanChoice *choice = context;
-	double		rows = heap_rows(node);
+	RowCounter	now;
+	RowCounter *start;
+	ItemPointerData tid;
 
-	choice->total_rows += rows;
-	if (pg_prng_double(&pg_global_prng_state) * choice->total_rows < rows)
+	if (read_counter(node, &now) && (start = find_at_start(&now)) != NULL &&
+		now.rows > start->rows && choose_row((ScanState *) node, &tid))
 	{
-		choice->scan = (ScanState *) node;
-		choice->rows_per_loop = rows / (node->instrument->nloops + 1);
+		double		rows = (double) (now.rows - start->rows);
+		double		rows_per_loop = rows / (double) Max(now.scans - start->scans, 1);
+
+		/*
+		 * Statements that were nested in ours, or ran between the fetches
+		 * from its cursor, have advanced the same counters.
+		 */
+		if (!choice->alone)
+			rows = Min(rows, planned_rows((ScanState *) node));
+
+		choice->total_rows += rows;
+		if (pg_prng_double(sc_prng()) * choice->total_rows < rows)
+		{
+			choice->scan = (ScanState *) node;
+			choice->tid = tid;
+			choice->rows_per_loop = Min(rows, rows_per_loop);
+		}
+
+		/* Another node may share the counter. */
+		*start = now;
 	}
 
 	return planstate_tree_walker(node, choose_scan, context);
-}
-
-/*
- * The last row that an index scan found; for others, any place in the table.
- */
-static bool
-choose_row(ScanState *scan, ItemPointer tid)
-{
-	BlockNumber nblocks = RelationGetNumberOfBlocks(scan->ss_currentRelation);
-	IndexScanDesc index_scan = NULL;
-
-	if (nblocks == 0)
-		return false;
-
-	/* In a parallel scan, the leader may not have found any row itself. */
-	if (IsA(scan, IndexScanState))
-		index_scan = ((IndexScanState *) scan)->iss_ScanDesc;
-	else if (IsA(scan, IndexOnlyScanState))
-		index_scan = ((IndexOnlyScanState *) scan)->ioss_ScanDesc;
-
-	if (index_scan != NULL && scan->ps.worker_instrument == NULL)
-		*tid = index_scan->xs_heaptid;
-	else
-		ItemPointerSet(tid, pg_prng_uint32(&pg_global_prng_state) % nblocks,
-					   FirstOffsetNumber);
-
-	return ItemPointerIsValid(tid) && ItemPointerGetBlockNumber(tid) < nblocks;
 }
 
 /* Only xids in [xmin, xmax) make XidInMVCCSnapshot() search. */
@@ -141,41 +266,74 @@ read_page(Page page, OffsetNumber start, Snapshot snapshot, RowXids *result)
 }
 
 /*
- * The plan has run with INSTRUMENT_ROWS, and has not been shut down.
+ * read_page() for a row's page, or zero unless it can be had at once.
+ *
+ * The buffer manager would count a hit, keep the page in memory for longer, and
+ * make VACUUM wait for our pin.  We need none: a buffer can't be given to
+ * another page while we hold the lock on its entry in the mapping table.  Others
+ * take the two locks in the opposite order, so we must not wait for the second.
+ */
+static double
+peek_at_page(Relation table, ItemPointer tid, Snapshot snapshot, RowXids *result)
+{
+	double		checks_per_row = 0;
+	BufferTag	tag;
+	uint32		hash;
+	int			id;
+
+	sc_init_buffer_tag(&tag, table, ItemPointerGetBlockNumber(tid));
+	hash = BufTableHashCode(&tag);
+
+	LWLockAcquire(BufMappingPartitionLock(hash), LW_SHARED);
+	id = BufTableLookup(&tag, hash);
+	if (id >= 0)
+	{
+		BufferDesc *buffer = GetBufferDescriptor(id);
+		LWLock	   *content_lock = BufferDescriptorGetContentLock(buffer);
+
+		if (LWLockConditionalAcquire(content_lock, LW_SHARED))
+		{
+			/* It may be being read, or the read may have failed. */
+			if ((pg_atomic_read_u32(&buffer->state) & BM_VALID) != 0)
+			{
+				Page		page = BufferGetPage(BufferDescriptorGetBuffer(buffer));
+
+				pg_read_barrier();	/* pairs with TerminateBufferIO() */
+				VALGRIND_MAKE_MEM_DEFINED(page, BLCKSZ);
+				checks_per_row = read_page(page, ItemPointerGetOffsetNumber(tid),
+										   snapshot, result);
+			}
+			LWLockRelease(content_lock);
+		}
+	}
+	LWLockRelease(BufMappingPartitionLock(hash));
+
+	return checks_per_row;
+}
+
+/*
+ * The plan has run, and has not been ended.  "alone" says that no other
+ * statement has started since sc_start_counting_rows().  Call as side work.
  */
 void
-sc_sample_rows(PlanState *plan, Snapshot snapshot, RowXids *result)
+sc_sample_rows(PlanState *plan, bool alone, Snapshot snapshot, RowXids *result)
 {
-	ScanChoice	choice = {0};
-	ItemPointerData tid;
-	Relation	table;
-	BlockNumber block;
-	Buffer		buffer;
+	ScanChoice	choice = {.alone = alone};
 	double		checks_per_row;
 
 	result->checks = 0;
 	result->count = 0;
-	if (snapshot->xmin == snapshot->xmax)
+	if (snapshot->xmin == snapshot->xmax || plan == NULL)
 		return;
 
 	choose_scan(plan, &choice);
-	if (choice.scan == NULL || !choose_row(choice.scan, &tid))
+	if (choice.scan == NULL)
 		return;
 
-	/* A read would make the statement wait, and might make it fail. */
-	table = choice.scan->ss_currentRelation;
-	block = ItemPointerGetBlockNumber(&tid);
-	buffer = PrefetchBuffer(table, MAIN_FORKNUM, block).recent_buffer;
-	if (!BufferIsValid(buffer) ||
-		!ReadRecentBuffer(sc_relation_file(table), MAIN_FORKNUM, block, buffer))
-		return;
-
-	LockBuffer(buffer, BUFFER_LOCK_SHARE);
-	checks_per_row = read_page(BufferGetPage(buffer), ItemPointerGetOffsetNumber(&tid),
-							   snapshot, result);
-	UnlockReleaseBuffer(buffer);
-
-	result->checks = checks_per_row * choice.total_rows;
+	checks_per_row = peek_at_page(choice.scan->ss_currentRelation, &choice.tid,
+								  snapshot, result);
+	result->checks = checks_per_row * choice.total_rows *
+		Max((double) plan_counters / MAX_COUNTERS, 1);
 
 	/* Neighbours share pages of pg_subtrans, which a lone row can't count on. */
 	result->count = (int) Min(result->count, ceil(checks_per_row * choice.rows_per_loop));

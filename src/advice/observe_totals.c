@@ -15,10 +15,11 @@
 
 /*
  * Sampling starts out dense, so that a light load gets an answer soon, and
- * thins out by one step for every STATEMENTS_PER_STEP statements seen.
+ * thins out by one step for every STATEMENTS_PER_STEP statements seen.  It ends
+ * up thinner with the cache at work, when nobody is waiting for the answer.
  */
 #define FIRST_INTERVAL		4
-#define LAST_INTERVAL		512
+#define LAST_INTERVAL		(snapcache_core ? 2048 : 512)
 #define STATEMENTS_PER_STEP 32
 
 typedef struct ObserveShmem
@@ -84,8 +85,20 @@ sc_observe_add_work(uint32 generation, const ObservedWork *work)
 	SpinLockRelease(&shared->mutex);
 }
 
+/* Insert a value into a descending list, of which the last one drops out. */
+static inline void
+note_extreme(double extremes[NUM_EXTREMES], double value)
+{
+	for (int i = NUM_EXTREMES - 1; i >= 0 && value > extremes[i]; i--)
+	{
+		if (i < NUM_EXTREMES - 1)
+			extremes[i + 1] = extremes[i];
+		extremes[i] = value;
+	}
+}
+
 /*
- * Likewise for a sample that stands for "weight" statements.
+ * Add a sample that stands for "weight" statements, unless it too is older.
  */
 void
 sc_observe_add_sample(uint32 generation, double weight,
@@ -96,8 +109,18 @@ sc_observe_add_sample(uint32 generation, double weight,
 	{
 		shared->totals.samples++;
 		shared->totals.weight += weight;
+		shared->totals.weight_squared += weight * weight;
 		for (int i = 0; i < NUM_MEASURES; i++)
-			shared->totals.sums[i] += weight * sample[i];
+		{
+			MeasureTotals *measure = &shared->totals.measures[i];
+			double		term = weight * sample[i];
+
+			measure->sum += term;
+			measure->sum_squared += term * term;
+			measure->sum_weighted += term * weight;
+			note_extreme(measure->highest, term);
+			note_extreme(measure->lowest, -term);
+		}
 	}
 	SpinLockRelease(&shared->mutex);
 }

@@ -9,7 +9,7 @@ use warnings FATAL => 'all';
 use Exporter 'import';
 use SnapcacheTest;
 
-our @EXPORT = qw(advice advice_after create_items churn reads);
+our @EXPORT = qw(advice advice_after create_items churn reads witness_path);
 
 # The row of snapcache_advice(), as a hash.  A null is an empty string.
 sub advice
@@ -25,7 +25,8 @@ sub advice_after
 	my ($node, $sql) = @_;
 
 	$node->safe_psql('postgres', 'SELECT snapcache_reset()');
-	my $pid = $node->safe_psql('postgres', "SELECT pg_backend_pid(); $sql");
+	my ($pid) = split /\n/,
+	  $node->safe_psql('postgres', "SELECT pg_backend_pid(); $sql");
 	$node->poll_query_until('postgres',
 		"SELECT NOT EXISTS (SELECT FROM pg_stat_activity WHERE pid = $pid)")
 	  or die "backend $pid did not exit";
@@ -77,6 +78,12 @@ sub reads
 			PERFORM sum(v) FROM items WHERE id BETWEEN low AND low + 9;
 			$then
 		END LOOP; END \$\$;};
+}
+
+# The library built from t/witness.
+sub witness_path
+{
+	return $ENV{SNAPCACHE_TEST_MODULE} =~ s/snapcache_test(?=\.\w+$)/sampling_witness/r;
 }
 
 1;
