@@ -39,3 +39,47 @@ expect_active() {
 		die "snapcache is not serving snapshots: state, hits > 0, mismatches are $got"
 	say "snapcache is active on PostgreSQL $(sql 'SHOW server_version')"
 }
+
+# open_writers COUNT SAVEPOINTS [HINT]: transactions that insert into the table
+# held(int) after each savepoint, and stay open until we exit.
+open_writers() {
+	local holder
+
+	{
+		echo 'BEGIN;'
+		seq -f $'SAVEPOINT s;\nINSERT INTO held VALUES (%g);' "$2"
+		echo "SET application_name = 'open writer';"
+		echo '\sleep 1800 s'
+	} >hold.sql
+	spawn pgbench -n -c "$1" -t 1 -f hold.sql >hold.log 2>&1
+	holder=$!
+	until [ "$(sql "SELECT count(*) FROM pg_stat_activity
+					WHERE application_name = 'open writer'")" = "$1" ]; do
+		kill -0 "$holder" 2>/dev/null ||
+			die "could not open $1 transactions: $(tail -n 3 hold.log)" "${@:3}"
+		sleep 0.3
+	done
+}
+
+# compare_rates SETTING LABEL PGBENCH-OPTION...: print a table of the rates with
+# the setting off and on.  The counters are reset first.
+compare_rates() {
+	local clients=16 rounds=3 seconds=3 round value
+	local -A median
+
+	printf '%s\n\n' "There are $clients of them, and they run for $seconds s at a time."
+	sql "SELECT snapcache_reset()" >/dev/null
+	printf '%-8s %14s %14s\n' round "$2 off" "$2 on"
+	for round in $(seq $rounds); do
+		for value in off on; do
+			PGOPTIONS="-c $1=$value" run pgbench -n -M prepared -c $clients -j 2 \
+				-T $seconds "${@:3}" >load.log 2>&1 ||
+				die "pgbench failed: $(tail -n 3 load.log)"
+			sed -n 's/^tps = \([0-9]*\).*/\1/p' load.log >>$value
+			median[$value]=$(sort -n $value | sed -n "$(((rounds + 1) / 2))p")
+		done
+		printf '%-8s %10d tps %10d tps\n' "$round" "$(tail -n 1 off)" "$(tail -n 1 on)"
+	done
+	awk -v off="${median[off]}" -v on="${median[on]}" \
+		'BEGIN { printf "%-8s %10d tps %10d tps   %.2fx\n\n", "median", off, on, on / off }'
+}

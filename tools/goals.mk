@@ -18,6 +18,7 @@ help:
 	@printf '%s\n' \
 		'make server       build a patched server with snapcache  [PG= PREFIX= SOURCE= CONFIGURE_FLAGS=]' \
 		'make demo         run a short load with the cache off and on  [PG=]' \
+		'make demo-stock   show resolve_overflow on the installed server  [PG_CONFIG=]' \
 		'make test         run the tests on an assertion-enabled server  [PG= PARTS=]' \
 		'make test-full    run the long suites, by default on every major  [PG= PARTS=]' \
 		"make test-observing   test observing mode on Debian's and conda-forge's servers" \
@@ -63,5 +64,5 @@ bench:
 lint:
 	@$(tools)/lint $(PARTS)
 
-format dist deb deb-server clean-cache:
+demo-stock format dist deb deb-server clean-cache:
 	@$(tools)/$@
