@@ -16,7 +16,7 @@ my $seed = $ENV{SNAPCACHE_SEED} // 1;
 BAIL_OUT('SNAPCACHE_SEED must be a whole number of up to nine digits')
   unless $seed =~ /\A[0-9]{1,9}\z/;
 
-my ($rounds, $steps) = $ENV{SNAPCACHE_FULL} ? (6, 1500) : (3, 500);
+my ($rounds, $steps) = $ENV{SNAPCACHE_FULL} ? (6, 2000) : (3, 700);
 my @map_sizes = qw(32MB 32kB 0);
 my $generator = SnapcacheGenerator->new;
 
@@ -36,8 +36,8 @@ for my $round (0 .. $rounds - 1)
 	exit;
 }
 
-my ($done, $counters) = @$generator{qw(done counters)};
-note explain $done, $counters;
+my ($done, $outcomes, $counters) = @$generator{qw(done outcomes counters)};
+note explain $done, $outcomes, $counters;
 
 cmp_ok($counters->{$_}{shared_hits}, '>', 0, "the cache served on the $_")
   for qw(primaries standbys);
@@ -45,8 +45,13 @@ cmp_ok($counters->{$_}{shared_hits}, '>', 0, "the cache served on the $_")
 # Another seed is free to miss something.
 unless (defined $ENV{SNAPCACHE_SEED})
 {
-	is(join(' ', grep { !$done->{$_} } 'serialization_failure', keys %$done),
+	is(join(' ', grep { !$done->{$_} } keys %$done),
 		'', 'every kind of step was taken');
+	is(join(' ', grep { !$outcomes->{$_} } keys %$outcomes),
+		'', 'notifications arrived, and each kind of error');
+	is( $generator->multixact_modes,
+		'fornokeyupd forupd keysh nokeyupd sh upd',
+		'multixacts had members of every kind');
 	cmp_ok($counters->{primaries}{$_}, '>', 0, "the steps led to $_")
 	  for grep { incremental() }
 	  qw(subtrans_map_hits fallbacks_unlisted fallbacks_subtrans);

@@ -17,9 +17,10 @@ our @EXPORT = qw(new_twins connect_twins disconnect ask ask_each await);
 
 # Running primaries and their standbys, each as [stock, hooked].  Nothing but
 # the caller's SQL assigns xids in them, and they take no online checkpoint.
+# Takes the SQL that makes the tables, and more lines for postgresql.conf.
 sub new_twins
 {
-	my ($schema) = @_;
+	my ($schema, $conf) = @_;
 	my $bindir = $ENV{SNAPCACHE_STOCK_BINDIR}
 	  or BAIL_OUT('SNAPCACHE_STOCK_BINDIR is not set; use "make test"');
 	my $hooked = new_node(
@@ -33,7 +34,7 @@ wal_keep_size = 1GB
 wal_retrieve_retry_interval = 20ms
 max_standby_streaming_delay = -1
 log_statement = none
-});
+} . $conf);
 
 	$hooked->safe_psql('postgres', $schema);
 	$hooked->stop;
@@ -85,8 +86,8 @@ sub disconnect
 	return;
 }
 
-# Both answers, each with the SQLSTATEs of its errors.  The SQL is a string, or
-# a reference to one for each twin.
+# Both answers, each with the SQLSTATEs of its errors and any notifications.
+# The SQL is a string, or a reference to one for each twin.
 sub ask_each
 {
 	my ($pair, $sql) = @_;
@@ -97,6 +98,7 @@ sub ask_each
 		my $session = $pair->[$i];
 		my $answer = $session->query(ref $sql ? $sql->[$i] : $sql);
 
+		$answer =~ s/ received from server process with PID \d+//g;
 		push @answers, $answer . $session->{stderr} =~ s/^psql:\S+/\n/mgr;
 		$session->{stderr} = '';
 	}
