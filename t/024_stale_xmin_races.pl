@@ -97,11 +97,22 @@ is( (   $node->psql(
 finish($paused);
 
 # The reader has found its snapshot current, but has not said so yet.  If VACUUM
-# passes over its xmin, it must not use that snapshot.
+# passes over its xmin, it must not use that snapshot.  That would show the commit
+# in u, which is then all visible, and not in t.
 $node->safe_psql('postgres', 'INSERT INTO u VALUES (1), (2)');
 $paused = hold_reader('confirming');
-$node->safe_psql('postgres', 'BEGIN; DELETE FROM u; INSERT INTO u VALUES (3); COMMIT; VACUUM u');
-is(finish($paused), 1, 'a reader whose xmin was revoked starts over');
+$node->safe_psql(
+	'postgres',
+	'BEGIN; DELETE FROM u; INSERT INTO u VALUES (3); INSERT INTO t VALUES (3); COMMIT; VACUUM u');
+
+# Under the rebuild strategy, this commit makes the next attempt take the lock.
+commit_something($node);
+resume($paused);
+is($reader->query_safe('SELECT count(*) FROM t'),
+	"1\n1", 'a reader whose xmin was revoked starts over');
+$node->safe_psql(
+	'postgres', 'DELETE FROM u; VACUUM (TRUNCATE false) u; INSERT INTO u VALUES (4)');
+is($reader->query_safe("$count; COMMIT"), 1, 'and its new xmin counts');
 
 # Otherwise it may, and from then on its xmin counts.
 $paused = hold_reader('confirming');

@@ -36,6 +36,33 @@ for my $end ('COMMIT', 'ROLLBACK')
 		'>=', 10, "serializable transactions that $end are checked");
 }
 
+# The scan lists 720 unused subxids, and each would have to be looked up.
+if (incremental())
+{
+	my $flush = 'SELECT pg_stat_force_next_flush()';
+	my $work = q{verified,
+		(SELECT blks_hit + blks_read FROM pg_stat_slru WHERE name ILIKE 'subtrans%')};
+	my @wasters = map { session($node, 'SET snapcache.verify_rate = 0') } 1 .. 12;
+
+	for my $waster (@wasters)
+	{
+		$waster->query_safe(
+			'BEGIN; SAVEPOINT s; INSERT INTO t VALUES (0); SELECT test_waste_xids(60)');
+		$watch->query_safe("SELECT pg_current_xact_id(); $flush");
+		$waster->query_safe('ROLLBACK TO s');
+	}
+
+	my @before = split /\|/, counter($watch, $work);
+	$reader->query_safe('SELECT;' x 20 . $flush);
+	my @after = split /\|/, counter($watch, $work);
+	my $lookups = ($after[1] - $before[1]) / ($after[0] - $before[0]);
+
+	ok($lookups > 400 && $lookups < 600, 'a check looks up only so many xids')
+	  or diag "it looked up $lookups";
+	$_->query_safe('ROLLBACK') for @wasters;
+	$_->quit for @wasters;
+}
+
 # The cached snapshot has subxids that the scan can't vouch for, which makes
 # verification read pg_subtrans.  No row that is read has an xid in that file.
 my $writer = open_writer($node, 60);
@@ -49,10 +76,19 @@ $watch->query_safe('CHECKPOINT');
 my $file = $node->data_dir . '/pg_subtrans/0000';
 rename $file, "$file.away" or die "could not rename $file: $!";
 
+# A lock that a failed read left held would make these wait for ever.
+sub errors_of
+{
+	my ($sql) = @_;
+
+	return ($node->psql('postgres', $sql, timeout => $PostgreSQL::Test::Utils::timeout_default))[2];
+}
+
 my $before = counter($watch, 'verified');
-is(($node->psql('postgres', 'SELECT count(*) FROM doctors;' x 100))[2],
-	'', 'a failed read fails no query');
+is(errors_of('SELECT count(*) FROM doctors;' x 100), '', 'a failed read fails no query');
 cmp_ok(counter($watch, "verified - $before"), '<', 90, 'the check is dropped');
+is(errors_of("$serializable; SELECT; ROLLBACK;" x 30),
+	'', 'nor a rollback, for which a check was postponed');
 
 my @doctors = map { $node->background_psql('postgres', on_error_stop => 0) } 1, 2;
 my @outcomes;
@@ -83,6 +119,14 @@ $node->safe_psql(
 	} 1 .. 200);
 like($reader->query_safe('SELECT;' x 50 . 'SELECT test_snapshot_shape()'),
 	qr/^200 xids, 12000 subxids/m, 'a long list of subxids');
+
+# With the scan overflowed, a part of the list is checked against pg_subtrans.
+$writer = open_writer($node, 70);
+commit_something($node);
+$reader->query_safe('SELECT;' x 50);
+$writer->query_safe('ROLLBACK');
+$writer->quit;
+$reader->query_safe('SELECT');
 served_cleanly($node);
 
 sub damage

@@ -57,6 +57,13 @@ my $pid = $node->safe_psql('postgres', 'SELECT pg_backend_pid() FROM test_exit_w
 wait_until(sub { !kill 0, $pid }) or die 'the backend did not exit';
 check('an exit with an xid');
 
+# This xid leaves its PGPROC too, but it is not lost.
+$node->safe_psql(
+	'postgres', q{
+	BEGIN; INSERT INTO t VALUES (1); PREPARE TRANSACTION 'p';
+	SELECT pg_current_xact_id(); ROLLBACK PREPARED 'p'});
+is(stats($node)->{state}, 'active', 'a backend goes on after PREPARE');
+
 served_cleanly($node);
 
 # A top-level xid that vanishes from its PGPROC never ends.  Only the incremental
@@ -85,5 +92,30 @@ for my $case (
 	$reader->quit;
 	$node->restart;
 }
+
+# A hook can't complete the suspension.  That waits for the end of its backend's
+# transaction, and meanwhile others must get right answers.
+my $unverified = 'SET snapcache.verify_rate = 0';
+my ($culprit, $reader) = map { session($node, $unverified) } 1, 2;
+
+$culprit->query_safe('BEGIN; SELECT pg_current_xact_id(); SELECT test_take_top_xid()');
+is($reader->query_safe("INSERT INTO t VALUES (1); $count"),
+	1, 'a commit shows while a suspension is pending');
+$culprit->query_safe('COMMIT; TRUNCATE t');
+$_->quit for $culprit, $reader;
+$node->restart;
+
+my $gate = PostgreSQL::Test::Utils::tempdir_short() . '/gate';
+($culprit, $reader, my $writer) = map { session($node, $unverified) } 1 .. 3;
+
+$culprit->query_safe(sprintf($drop, 100) . "SELECT test_pause_after_commits('$gate')");
+$writer->query_safe('BEGIN; INSERT INTO t VALUES (1)');
+append_to_file($gate, '');
+send_query($culprit, 'SELECT pg_current_xact_id()');
+wait_for_file("$gate.paused");
+$reader->query_safe($count);
+unlink "$gate.paused" or die "could not remove $gate.paused: $!";
+is($writer->query_safe("COMMIT; $count"), 1, 'a writer that found no room loses no row');
+$_->quit for $culprit, $reader, $writer;
 
 done_testing();
