@@ -59,7 +59,8 @@ export SNAPCACHE_TEST_MODULE = $(CURDIR)/tmp_module/snapcache_test$(DLSUFFIX)
 # server is left out, so that one which skips itself is a sign of trouble.
 select_tests = $(PERL) $(root)/tools/select-tests --pg $(MAJORVERSION) \
 	$(addprefix --without=,$(PROVE_WITHOUT) $(1) \
-		$(if $(filter yes,$(enable_injection_points)),,injection-points))
+		$(if $(filter yes,$(enable_injection_points)),,injection-points) \
+		$(if $(wildcard $(pkglibdir)/llvmjit$(DLSUFFIX)),,jit))
 
 # So is one that needs a second server or core's source, unless the variable
 # that names it is set, as "make test" does.  installcheck lists these.

@@ -33,6 +33,10 @@ typedef struct ResultRow
 	bool		nulls[MAX_COLUMNS];
 } ResultRow;
 
+/*
+ * Every SQL function reads this, which also keeps JIT from inlining it: a static
+ * variable can't be copied.  An inlined call could not reach our hidden symbols.
+ */
 static bool preloaded = false;
 
 PG_FUNCTION_INFO_V1(snapcache_stats);
