@@ -15,6 +15,7 @@ have_package() {
 		libc6-dev) have_header stdio.h ;;
 		libreadline-dev) have_header readline/readline.h ;;
 		zlib1g-dev) have_header zlib.h ;;
+		llvm-dev) test -e "$(llvm-config --includedir)/llvm-c/Core.h" ;;
 		libicu-dev) pkg-config --exists icu-uc icu-i18n ;;
 		perl) perl -MTest::More -MFindBin -e 1 && command -v prove ;;
 		libipc-run-perl) perl -MIPC::Run -e 1 ;;

@@ -8,20 +8,38 @@
 
 major=18 work='' logs=$ROOT/test-logs/full
 
-# set_up with-source|without-source: make the folder $work, which holds
+# Put release 1.0 in RELEASE.  The servers that its own tools build have the
+# same cache keys as when it was current.
+RELEASE=$CACHE/release-1.0
+need_release() {
+	local commit=3171a0dedc2f569ab42f1a21e9d3540b8118210b new
+
+	[ ! -d "$RELEASE" ] || return 0
+	git -C "$ROOT" cat-file -e "$commit^{commit}" 2>/dev/null ||
+		die "this step needs release 1.0, commit $commit, from git's history" \
+			"Run it in a clone. If that is shallow, run \"git fetch --unshallow\" first."
+	make_cache
+	make_scratch new "$CACHE"
+	mkdir "$new/tree"
+	git -C "$ROOT" archive "$commit" | tar -C "$new/tree" --no-same-permissions -xf -
+	mv -T "$new/tree" "$RELEASE" || [ -d "$RELEASE" ]
+}
+
+# set_up with-source|without-source [PREFIX [TREE]]: make the folder $work,
+# which holds
 #
-#   project/   this checkout
-#   install/   the server, with snapcache
+#   project/   this checkout, or TREE
+#   install/   the server, with snapcache, or the one in PREFIX
 #   postgres/  the server's built source tree, if asked for
 #   tmp/       a template cluster, sockets and port locks
 set_up() {
-	local prefix
+	local prefix=${2:-} tree=${3:-$ROOT}
 
-	prefix=$("$ROOT/tools/build-server" --pg "$major" --flavor assert)
-	SNAPCACHE_PG_SOURCE=$("$ROOT/tools/build-server" --pg "$major" --flavor assert --print-source)
+	[ -n "$prefix" ] || prefix=$("$ROOT/tools/build-server" --pg "$major" --flavor assert)
+	SNAPCACHE_PG_SOURCE=${prefix%/*}/source
 
 	make_scratch work "$(fast_folder)"
-	copy_project "$work/project"
+	ROOT=$tree copy_project "$work/project"
 	cp -a "$prefix" "$work/install"
 	[ "$1" != with-source ] || cp -a "$SNAPCACHE_PG_SOURCE" "$work/postgres"
 	if [ "$major" -lt 17 ]; then
@@ -73,17 +91,16 @@ remove_results() {
 	rm -rf "$1"/{log,results,tap,output_iso,output.log,regression.*,tmp_check,tmp_check_iso,tmp_instance}
 }
 
-# own_tests NAME PATTERNS [MAKE-ARGUMENT...]: run those of snapcache's TAP files,
-# or with no pattern all that apply, under the settings in the environment.  A
-# file that skips itself fails, as does a sanitizer's report in any log.
-own_tests() {
+# checked_run NAME MAKE-ARGUMENT...: snapcache's installcheck, under the settings
+# in the environment.  A file that skips itself fails, as does a sanitizer's
+# report in any log.
+checked_run() {
 	local folder=$work/project start=$SECONDS status=0 passed failed
 
 	as_user mkdir "$folder/tap"
 	PERL_TEST_HARNESS_DUMP_TAP=$folder/tap \
-		run make_in "$folder" "$work/install" installcheck REGRESS= ISOLATION= \
-		${2:+PROVE_TESTS="$2"} PROVE_FLAGS="-j$((JOBS + 1)) --timer" "${@:3}" \
-		>"$folder/output.log" 2>&1 || status=1
+		run make_in "$folder" "$work/install" installcheck "${@:2}" >"$folder/output.log" 2>&1 ||
+		status=1
 	stop_servers "$folder"
 	read -r passed failed < <("$ROOT/tools/tally" "$folder")
 	((failed == 0)) || status=1
@@ -99,4 +116,25 @@ own_tests() {
 	fi
 	remove_results "$folder"
 	return "$status"
+}
+
+# own_tests NAME PATTERNS [MAKE-ARGUMENT...]: those TAP files, or with no
+# pattern all that apply.
+own_tests() {
+	checked_run "$1" REGRESS= ISOLATION= ${2:+PROVE_TESTS="$2"} \
+		PROVE_FLAGS="-j$((JOBS + 1)) --timer" "${@:3}"
+}
+
+# short_run NAME PATTERNS [MAKE-ARGUMENT...]: the regression and isolation tests
+# under both strategies, then own_tests under the default one.
+short_run() {
+	local failed=0
+	local -x SNAPCACHE_STRATEGY SNAPCACHE_VERIFY_RATE=1
+
+	quietly make_in project "$work/install" -j "$JOBS" test-module ||
+		die "could not build the test module"
+	for SNAPCACHE_STRATEGY in rebuild incremental; do
+		checked_run "$1-$SNAPCACHE_STRATEGY" TAP_TESTS= || failed=1
+	done
+	own_tests "$@" && ((failed == 0))
 }
