@@ -12,10 +12,7 @@ use SnapcacheGenerator;
 use SnapcacheTest;
 use Test::More;
 
-my $seed = $ENV{SNAPCACHE_SEED} // 1;
-BAIL_OUT('SNAPCACHE_SEED must be a whole number of up to nine digits')
-  unless $seed =~ /\A[0-9]{1,9}\z/;
-
+my $seed = SnapcacheGenerator::seed();
 my ($rounds, $steps) = $ENV{SNAPCACHE_FULL} ? (6, 2000) : (3, 700);
 my @map_sizes = qw(32MB 32kB 0);
 my $generator = SnapcacheGenerator->new;

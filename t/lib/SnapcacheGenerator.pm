@@ -14,6 +14,7 @@ use parent map { "SnapcacheGenerator::$_" }
 use List::Util qw(pairs sum);
 use SnapcacheGenerator::Schema;
 use SnapcacheTwins;
+use Test::More ();
 
 # What a client may do next, and how likely that is.  Each is a method "do_*"
 # that returns false if it is not possible now.
@@ -47,12 +48,27 @@ my %ERRORS = (
 	'40001' => 'serialization_failure',
 	'55P03' => 'lock_not_available');
 
+# The seed that the user has chosen, if any
+sub seed
+{
+	my $seed = $ENV{SNAPCACHE_SEED} // 1;
+
+	Test::More::BAIL_OUT('SNAPCACHE_SEED must be a whole number of up to nine digits')
+	  unless $seed =~ /\A[0-9]{1,9}\z/;
+	return $seed;
+}
+
+# Options: "subject", the last argument of new_twins; "state", what snapcache
+# must report there; "keep_overflowed", to have an overflowed transaction open;
+# "max_subxids", about how many the open transactions may have together.
 sub new
 {
-	my ($class) = @_;
-	my ($primaries, $standbys) = new_twins(SCHEMA, SETTINGS);
+	my ($class, %options) = @_;
+	my ($primaries, $standbys) = new_twins(SCHEMA, SETTINGS, $options{subject});
 
 	return bless {
+		state => 'active',
+		%options,
 		primaries => $primaries,
 		standbys => $standbys,
 		clients => [ (map { {} } 1 .. 9), map { { standby => 1 } } 1 .. 2 ],
@@ -82,6 +98,7 @@ sub run
 	for my $i (1 .. $steps)
 	{
 		$self->{step}++;
+		$self->keep_overflowed if $self->{keep_overflowed};
 		$self->step($self->pick(@{ $self->{clients} }));
 		$self->${ \shift @restarts } if $i % $interval == 0;
 	}

@@ -165,6 +165,9 @@ sub jump_to_wraparound
 		system_or_bail($node->installed_command('pg_resetwal'), '-x', $xid, '-u', $xid - 1, $data);
 		$node->start;
 	}
+
+	# Or else autovacuum would start, even though it is off.
+	$node->safe_psql($_, 'VACUUM FREEZE') for qw(template0 template1 postgres);
 	return;
 }
 

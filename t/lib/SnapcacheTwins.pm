@@ -17,13 +17,14 @@ our @EXPORT = qw(new_twins connect_twins disconnect ask ask_each await);
 
 # Running primaries and their standbys, each as [stock, hooked].  Nothing but
 # the caller's SQL assigns xids in them, and they take no online checkpoint.
-# Takes the SQL that makes the tables, and more lines for postgresql.conf.
+# Takes the SQL that makes the tables, and more lines for postgresql.conf;
+# and a function to call in place of new_node, if the second twin is not hooked.
 sub new_twins
 {
-	my ($schema, $conf) = @_;
+	my ($schema, $conf, $new_subject) = @_;
 	my $bindir = $ENV{SNAPCACHE_STOCK_BINDIR}
 	  or BAIL_OUT('SNAPCACHE_STOCK_BINDIR is not set; use "make test"');
-	my $hooked = new_node(
+	my $hooked = ($new_subject // \&new_node)->(
 		'hooked',
 		streaming => 1,
 		conf => q{

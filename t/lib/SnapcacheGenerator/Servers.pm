@@ -38,9 +38,9 @@ sub close_connections
 	my $stats = stats($self->{$role}[1]);
 
 	die "the cache of the $role is $stats->{state}\n"
-	  if $stats->{state} ne 'active';
+	  if $stats->{state} ne $self->{state};
 	$self->{counters}{$role}{$_} += $stats->{$_}
-	  for qw(shared_hits subtrans_map_hits fallbacks_unlisted fallbacks_subtrans);
+	  for grep { $stats->{$_} =~ /\A\d+\z/ } keys %$stats;
 	$self->{$role}[1]->safe_psql('postgres', 'SELECT snapcache_reset()');
 
 	for my $client (@{ $self->{clients} })

@@ -9,6 +9,7 @@ package SnapcacheGenerator::Writes;
 use strict;
 use warnings FATAL => 'all';
 
+use List::Util qw(sum0);
 use SnapcacheGenerator::Schema;
 use SnapcacheTest qw(in_subxacts);
 
@@ -47,15 +48,44 @@ sub do_write
 			"DELETE FROM t WHERE k = $key"));
 }
 
+# Count more subxids for the client's transaction, if "max_subxids" allows them.
+sub claim_subxids
+{
+	my ($self, $client, $count) = @_;
+	my @open = (@{ $self->{prepared} }, map { $_->{xact} // () } @{ $self->{clients} });
+
+	return 0
+	  if $self->{max_subxids}
+	  && $count + sum0(map { $_->{subxids} // 0 } @open) > $self->{max_subxids};
+	$client->{xact}{subxids} += $count;
+	return 1;
+}
+
 # Subtransactions side by side, then one that aborts.
 sub do_subxacts
 {
 	my ($self, $client) = @_;
 	my $insert = "INSERT INTO t VALUES (i % $KEYS, $self->{step})";
-	my $sql = in_subxacts($self->pick(@SUBXACT_COUNTS), $insert);
+	my $count = $self->pick(@SUBXACT_COUNTS);
+	my $sql = in_subxacts($count, $insert);
 
+	return 0 unless $self->claim_subxids($client, $count);
 	$sql .= in_subxacts(1, "$insert; PERFORM 1 / (i - 1)") if $self->random(2);
 	return $self->execute($client, $sql);
+}
+
+# Whenever the first client is idle, it begins a transaction that overflows.
+sub keep_overflowed
+{
+	my ($self) = @_;
+	my $client = $self->{clients}[0];
+
+	return if $client->{xact};
+	$self->connect_client($client) unless $client->{pair};
+	$self->do_begin($client);
+	$client->{xact}{subxids} = 70;
+	$self->execute($client, in_subxacts(70, "INSERT INTO t VALUES (i % $KEYS, $self->{step})"));
+	return;
 }
 
 # Subtransactions within one another, which get their xids all at once.
@@ -66,6 +96,7 @@ sub do_savepoints
 	my $count = $self->pick((1) x 8, 2, 3, 10, 70, 270);
 	my $key = $self->random($KEYS);
 
+	return 0 unless $self->claim_subxids($client, $count);
 	return $self->execute($client,
 		join('\;', map { 'SAVEPOINT s' . ++$xact->{depth} } 1 .. $count)
 		  . "; INSERT INTO t VALUES ($key, $self->{step})");
