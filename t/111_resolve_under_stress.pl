@@ -79,15 +79,17 @@ sub inspect
 	return;
 }
 
+# The next writer overflows only after the standby has listed its first subxids.
 sub one_round
 {
 	my ($round) = @_;
-	my $next = open_writer($primary, $subxacts);
+	my $next = open_writer($primary, $subxacts / 2);
 
 	wait_for_transfers($primary, 100);
 	$primary->wait_for_catchup($standby);
 	inspect($_) for $primary, $standby;
 
+	$next->query_safe(in_subxacts($subxacts / 2, 'INSERT INTO t VALUES (i)'));
 	$writer->query_safe($round % 3 ? 'COMMIT' : 'ROLLBACK');
 	$committed_rows += 1 + $subxacts if $round % 3;
 	$writer->quit;
