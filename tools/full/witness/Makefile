@@ -1,6 +1,6 @@
-# A module for tools/full/core-suites, installed only in its scratch server.
+# Modules for tools/full/core-suites, installed only in its scratch server.
 
-MODULES = snapcache_witness
+MODULES = snapcache_holder snapcache_witness
 PG_CPPFLAGS = -I$(srcdir)/../../../src
 
 PG_CONFIG ?= pg_config

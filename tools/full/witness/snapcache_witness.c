@@ -4,8 +4,8 @@
  *	  Log snapcache's counters when a server stops.
  *
  * PostgreSQL's own suites start and stop servers that we get no chance to
- * query.  Preloaded after snapcache, this leaves proof in their logs that the
- * cache was in use.
+ * query.  Preloaded after snapcache, this leaves proof in their logs that it
+ * was in use.
  *
  *-------------------------------------------------------------------------
  */
@@ -42,6 +42,10 @@ report(int code, Datum arg)
 	elog(LOG, "snapcache witness: %llu local %llu shared %llu verified %llu mismatches",
 		 total(COUNT_LOCAL_HITS), total(COUNT_SHARED_HITS),
 		 total(COUNT_VERIFIED), total(COUNT_MISMATCHES));
+	elog(LOG, "snapcache witness: %llu resolved %llu unresolved %llu failed",
+		 total(COUNT_RESOLVED),
+		 total(COUNT_UNRESOLVED_TOO_MANY) + total(COUNT_UNRESOLVED_CATCHING_UP) +
+		 total(COUNT_UNRESOLVED_TOO_OLD), total(COUNT_UNRESOLVED_FAILED));
 }
 
 static void
