@@ -79,6 +79,14 @@ lookups_within(
 	150, 200,
 	'nor a cursor with those read while it was open');
 
+# Half of the pages have only old versions, which make two lookups each.
+$node->safe_psql(
+	'postgres', q{
+	CREATE TABLE updated AS SELECT generate_series(1, 2000) id;
+	UPDATE updated SET id = -id});
+lookups_within(advice_on(1000, 'PERFORM count(*) FROM updated'),
+	3000, 7000, 'pages without a live row are not charged to each row');
+
 my $advice =
   advice_on(1000, 'PERFORM count(*) FROM items', 'SET track_counts = off');
 lookups_within($advice, 0, 0, 'no rows are counted without track_counts');

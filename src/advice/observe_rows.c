@@ -183,6 +183,22 @@ choose_row(ScanState *scan, ItemPointer tid)
 	return ItemPointerIsValid(tid);
 }
 
+/*
+ * The least number of live rows to charge for a page.  One that was picked
+ * blindly may have nothing but dead rows, and must be shared out among as many
+ * live ones as the average page has.
+ */
+static double
+least_live_rows(const ScanChoice *choice)
+{
+	ScanState  *scan = choice->scan;
+	double		rows = Max(scan->ss_currentRelation->rd_rel->reltuples, choice->rows_per_loop);
+
+	if (IsA(scan, IndexScanState) || IsA(scan, IndexOnlyScanState))
+		return 1;
+	return rows / ((HeapScanDesc) scan->ss_currentScanDesc)->rs_nblocks;
+}
+
 static bool
 choose_scan(PlanState *node, void *context)
 {
@@ -237,7 +253,7 @@ note_xid(TransactionId xid, Snapshot snapshot, RowXids *result)
  * searches per live row.  That charges the live rows for the dead ones.
  */
 static double
-read_page(Page page, OffsetNumber start, Snapshot snapshot, RowXids *result)
+read_page(Page page, OffsetNumber start, double least_live, Snapshot snapshot, RowXids *result)
 {
 	int			nitems = PageGetMaxOffsetNumber(page);
 	int			checks = 0;
@@ -262,7 +278,7 @@ read_page(Page page, OffsetNumber start, Snapshot snapshot, RowXids *result)
 			checks += note_xid(HeapTupleHeaderGetRawXmax(tuple), snapshot, result);
 	}
 
-	return (double) checks / Max(live, 1);
+	return checks / Max(Max(live, least_live), 1);
 }
 
 /*
@@ -274,7 +290,8 @@ read_page(Page page, OffsetNumber start, Snapshot snapshot, RowXids *result)
  * take the two locks in the opposite order, so we must not wait for the second.
  */
 static double
-peek_at_page(Relation table, ItemPointer tid, Snapshot snapshot, RowXids *result)
+peek_at_page(Relation table, ItemPointer tid, double least_live, Snapshot snapshot,
+			 RowXids *result)
 {
 	double		checks_per_row = 0;
 	BufferTag	tag;
@@ -301,7 +318,7 @@ peek_at_page(Relation table, ItemPointer tid, Snapshot snapshot, RowXids *result
 				pg_read_barrier();	/* pairs with TerminateBufferIO() */
 				VALGRIND_MAKE_MEM_DEFINED(page, BLCKSZ);
 				checks_per_row = read_page(page, ItemPointerGetOffsetNumber(tid),
-										   snapshot, result);
+										   least_live, snapshot, result);
 			}
 			LWLockRelease(content_lock);
 		}
@@ -331,7 +348,7 @@ sc_sample_rows(PlanState *plan, bool alone, Snapshot snapshot, RowXids *result)
 		return;
 
 	checks_per_row = peek_at_page(choice.scan->ss_currentRelation, &choice.tid,
-								  snapshot, result);
+								  least_live_rows(&choice), snapshot, result);
 	result->checks = checks_per_row * choice.total_rows *
 		Max((double) plan_counters / MAX_COUNTERS, 1);
 
