@@ -20,3 +20,41 @@ COMMENT ON FUNCTION snapcache_resolve_stats() IS
 
 CREATE OR REPLACE VIEW snapcache_stats AS
     SELECT * FROM snapcache_stats(), snapcache_resolve_stats();
+
+CREATE FUNCTION snapcache_subxids(
+    OUT pid integer,
+    OUT xid xid,
+    OUT subxid_count integer,
+    OUT overflowed boolean
+)
+RETURNS SETOF record
+AS 'MODULE_PATHNAME'
+LANGUAGE C STRICT VOLATILE PARALLEL SAFE;
+
+COMMENT ON FUNCTION snapcache_subxids() IS
+    'number of subtransactions of each running transaction that has written';
+
+-- As invoker, so that it shows nobody more than the system views do.
+CREATE VIEW snapcache_activity WITH (security_invoker) AS
+    WITH holders AS (
+        SELECT pid, NULL::text AS gid, datname, usename, application_name, state,
+               xact_start, query, backend_xid, backend_xmin
+        FROM pg_catalog.pg_stat_activity
+        WHERE backend_xid IS NOT NULL OR backend_xmin IS NOT NULL
+        UNION ALL
+        SELECT NULL, gid, database, owner, NULL, 'prepared',
+               prepared, NULL, transaction, NULL
+        FROM pg_catalog.pg_prepared_xacts)
+    SELECT h.pid, gid, datname, usename, application_name, state, xact_start, query,
+           backend_xid, pg_catalog.age(backend_xid) AS xid_age,
+           backend_xmin, pg_catalog.age(backend_xmin) AS xmin_age,
+           CASE WHEN backend_xid IS NULL THEN 0 ELSE subxid_count END AS subxid_count,
+           backend_xid IS NOT NULL AND overflowed AS overflowed
+    FROM holders h
+    LEFT JOIN snapcache_subxids() s
+        ON s.xid = backend_xid AND s.pid IS NOT DISTINCT FROM h.pid;
+
+COMMENT ON VIEW snapcache_activity IS
+    'sessions and prepared transactions that hold an xid or an xmin, and their subtransactions';
+
+GRANT SELECT ON snapcache_activity TO PUBLIC;

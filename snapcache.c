@@ -16,6 +16,7 @@
 #include "storage/lwlock.h"
 
 #include "advice/observe.h"
+#include "advice/overflow.h"
 #include "cache/cache.h"
 #include "counters.h"
 #include "settings.h"
@@ -42,6 +43,7 @@ request_shmem(void)
 	sc_parents_shmem_request();
 	sc_cache_shmem_request();
 	sc_observe_shmem_request();
+	sc_overflow_shmem_request();
 }
 
 static void
@@ -56,6 +58,7 @@ startup_shmem(void)
 	sc_parents_shmem_init();
 	sc_cache_shmem_init();
 	sc_observe_shmem_init();
+	sc_overflow_shmem_init();
 	LWLockRelease(AddinShmemInitLock);
 }
 
@@ -70,6 +73,7 @@ _PG_init(void)
 	sc_cache_attach();
 	sc_resolve_install_hooks();
 	sc_observe_install_hooks();
+	sc_overflow_install_hooks();
 	sc_sql_enable();
 
 	prev_shmem_request_hook = shmem_request_hook;

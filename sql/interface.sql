@@ -29,6 +29,10 @@ SELECT s.xmin = pg_snapshot_xmin(c)::xid AS xmin,
        xid_count, subxid_count, overflowed, valid
 FROM snapcache_snapshot() s, pg_current_snapshot() c;
 
+-- Activity
+SELECT attname, atttypid::regtype
+FROM pg_attribute WHERE attrelid = 'snapcache_activity'::regclass ORDER BY attnum;
+
 -- Privileges
 CREATE ROLE regress_snapcache_user;
 SET ROLE regress_snapcache_user;
@@ -38,6 +42,8 @@ SELECT snapcache_reset();
 SET snapcache.enabled = off;
 SET snapcache.verify_rate = 0;
 SET snapcache.resolve_overflow = on;
+SET snapcache.sample = off;
+SET snapcache.log_overflow_min_duration = -1;
 RESET ROLE;
 GRANT EXECUTE ON FUNCTION snapcache_reset() TO regress_snapcache_user;
 SET ROLE regress_snapcache_user;

@@ -12,6 +12,9 @@
 #error "snapcache supports PostgreSQL 15 and 18, and can observe 16 and 17"
 #endif
 
+/* Is there a folder in patches/ for this major? */
+#define SC_HAS_PATCHES (PG_VERSION_NUM / 10000 == 15 || PG_VERSION_NUM / 10000 == 18)
+
 #if PG_VERSION_NUM < 160000
 #define sc_init_buffer_tag(tag, rel, block) \
 	INIT_BUFFERTAG(*(tag), (rel)->rd_node, MAIN_FORKNUM, block)

@@ -7,6 +7,8 @@
  */
 #include "postgres.h"
 
+#include <limits.h>
+
 #include "utils/guc.h"
 
 #include "settings.h"
@@ -19,6 +21,7 @@ bool		snapcache_resolve_overflow = false;
 double		snapcache_verify_rate = 0.0001;
 int			snapcache_subtrans_map_size = 32 * 1024;
 bool		snapcache_sample = true;
+int			snapcache_log_overflow_min_duration = 10000;
 
 static const struct config_enum_entry strategy_options[] = {
 	{"rebuild", STRATEGY_REBUILD, false},
@@ -72,6 +75,13 @@ sc_define_settings(void)
 							 NULL,
 							 &snapcache_sample, true,
 							 PGC_SUSET, 0, NULL, NULL, NULL);
+
+	DefineCustomIntVariable("snapcache.log_overflow_min_duration",
+							"Sets the time for which a transaction must have overflowed to be logged.",
+							"-1 disables this. 0 logs every transaction that overflows.",
+							&snapcache_log_overflow_min_duration, 10000,
+							-1, INT_MAX,
+							PGC_SUSET, GUC_UNIT_MS, NULL, NULL, NULL);
 
 	MarkGUCPrefixReserved("snapcache");
 }

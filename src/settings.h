@@ -22,6 +22,7 @@ extern bool snapcache_resolve_overflow;
 extern double snapcache_verify_rate;
 extern int	snapcache_subtrans_map_size;
 extern bool snapcache_sample;
+extern int	snapcache_log_overflow_min_duration;
 
 extern void sc_define_settings(void);
 

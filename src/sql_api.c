@@ -14,7 +14,9 @@
 #include "funcapi.h"
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
+#include "utils/tuplestore.h"
 
+#include "advice/activity.h"
 #include "advice/advice.h"
 #include "advice/observe.h"
 #include "cache/cache.h"
@@ -44,6 +46,7 @@ PG_FUNCTION_INFO_V1(snapcache_resolve_stats);
 PG_FUNCTION_INFO_V1(snapcache_reset);
 PG_FUNCTION_INFO_V1(snapcache_snapshot);
 PG_FUNCTION_INFO_V1(snapcache_advice);
+PG_FUNCTION_INFO_V1(snapcache_subxids);
 
 void
 sc_sql_enable(void)
@@ -221,4 +224,39 @@ snapcache_advice(PG_FUNCTION_ARGS)
 		add_if(&row, advice.known, Float8GetDatum(advice.by_cause[i]));
 
 	return form_result(fcinfo, &row);
+}
+
+/*
+ * What snapcache_activity adds to the server's own views
+ */
+Datum
+snapcache_subxids(PG_FUNCTION_ARGS)
+{
+	ReturnSetInfo *rsinfo = (ReturnSetInfo *) fcinfo->resultinfo;
+	Writer	   *writers;
+	int			count;
+
+	require_preload();
+
+	InitMaterializedSRF(fcinfo, 0);
+	writers = sc_list_writers(&count);
+
+	for (Writer *writer = writers; writer < writers + count; writer++)
+	{
+		ResultRow	row = {0};
+
+		if (!sc_may_see_writer(writer))
+			continue;
+
+		add_if(&row, writer->pid != 0, Int32GetDatum(writer->pid));
+		add(&row, TransactionIdGetDatum(writer->xid));
+		add(&row, Int32GetDatum(writer->subxids));
+		add(&row, BoolGetDatum(writer->overflowed));
+
+		if (rsinfo->setDesc->natts != row.ncolumns)
+			elog(ERROR, "return type must be a row type of %d columns", row.ncolumns);
+		tuplestore_putvalues(rsinfo->setResult, rsinfo->setDesc, row.values, row.nulls);
+	}
+
+	return (Datum) 0;
 }

@@ -1,8 +1,8 @@
 
 # On a stock server, snapcache_advice() sees what the load does to snapshots.
 #
-# The tests are on counts.  Where a time is involved, it is CPU time and an
-# order of magnitude from the threshold.
+# The tests are on counts.  Where a time is involved, it is CPU time and at
+# least a factor of two from the threshold.
 #
 # needs: only-stock one-run
 
@@ -27,9 +27,14 @@ if ($has_setting)
 create_items($node);
 
 is(stats($node)->{state}, 'observing', 'the server is observed');
+
+my $remedy =
+  has_patches($node)
+  ? qr/To use the cache, run a server that was built with the patches/
+  : qr/The cache is not available for PostgreSQL 1\d, but "snapcache.resolve_overflow" is\.\n/;
 is( scalar(
 		() = slurp_file($node->logfile) =~
-		  /WARNING: +snapcache is only observing, because this server was built without the snapshot hooks\n.*HINT: +To use the cache, run a server that was built with the patches/g
+		  /WARNING: +snapcache is only observing, because this server was built without the snapshot hooks\n.*HINT: +$remedy/g
 	),
 	$has_setting ? 2 : 1,
 	'each start logs cause and remedy once');
@@ -75,12 +80,13 @@ $node->safe_psql('postgres', join '',
 
 # Spread the rows' xids over three times the pages that pg_subtrans keeps.
 my $writer = open_writer($node, 100);
-churn($node, $has_setting ? 50 : 100);
+churn($node, $has_setting ? 100 : 200);
 $node->safe_psql('postgres', 'CHECKPOINT');
 $advice = advice_after($node, reads(3000));
 cmp_ok($advice->{overflowed_share}, '>', 0.99, 'overflow is seen');
 cmp_ok($advice->{subtrans_lookups_per_statement},
 	'>', 5, 'and the lookups that follow');
+note $advice->{reason};
 is($advice->{worthwhile}, 'true', 'yes for overflow');
 is($advice->{main_cause}, 'subtransaction overflow', 'which is named');
 is( scalar($advice->{reason} =~ /raising subtransaction_buffers to \d+MB/),

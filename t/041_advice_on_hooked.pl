@@ -60,8 +60,9 @@ for my $round (1 .. 3)
 }
 $busy->quit;
 
-is( uncached($node, 'SELECT worthwhile, reason FROM snapcache_advice()'),
-	'|Nothing is being saved, because snapcache.enabled is off.',
+like(
+	uncached($node, 'SELECT worthwhile, reason FROM snapcache_advice()'),
+	qr/^\|Nothing is being saved, because snapcache.enabled is off\./,
 	'no verdict while disabled');
 
 # Make the next verification fail.

@@ -59,7 +59,7 @@ for my $step (qw(scan copy search lookup))
 my $advice = meddled_advice('witness_forge(0, 0, 1)');
 like(
 	$advice->{reason},
-	qr/^The cache would save only about 0\.\d%[^.]*\.$/,
+	qr/^The cache would save only about 0\.\d%(?!.*unsteady)/,
 	'samples that agree give a plain verdict');
 
 $advice = meddled_advice('witness_forge(0, 100, 1000000)');

@@ -1,9 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * advice.c
- *	  snapcache_advice(): from the samples to a verdict.
- *
- * docs/advice.md gives the method and its limits.
+ *	  snapcache_advice(): a verdict, who is to blame, and what to do first.
  *
  *-------------------------------------------------------------------------
  */
@@ -11,24 +9,23 @@
 
 #include <math.h>
 
-#include "advice/advice.h"
-#include "advice/observe.h"
+#include "access/xlog.h"
+#include "fmgr.h"
+#include "lib/stringinfo.h"
+
+#include "advice/activity.h"
+#include "advice/estimate.h"
 #include "settings.h"
 #include "state.h"
+#include "subtrans/resolve.h"
 
 #define MIN_SAMPLES 30
 
-/* A smaller saving is hard to tell from the noise of a benchmark. */
-#define WORTHWHILE_SAVING 0.05
-
-/* The part of the saving from which a setting is worth a mention */
+/* The part of the saving from which subtransaction_buffers is worth a mention */
 #define SETTING_SHARE 0.25
 
-/*
- * An estimate is unsteady if two standard errors come to more than this part
- * of it, and to more than half of a worthwhile saving.
- */
-#define STEADY_SHARE 0.25
+/* It comes before resolving if it would save this much of what that would. */
+#define SETTING_FIRST_SHARE 0.9
 
 /* The share of samples without row counts that is worth a mention */
 #define UNCOUNTED_SHARE 0.1
@@ -39,108 +36,12 @@ static const char *const cause_names[NUM_CAUSES] = {
 	[CAUSE_SUBTRANS] = "subtransaction overflow",
 };
 
-typedef struct Estimate
-{
-	double		mean[NUM_MEASURES]; /* per statement */
-	double		scans;			/* per statement */
-	/* These are shares of the CPU time that a stock server takes. */
-	double		saving;
-	double		by_cause[NUM_CAUSES];
-	double		subtrans_reads; /* part of by_cause[CAUSE_SUBTRANS] */
-	Cause		main_cause;
-	bool		unsteady;
-} Estimate;
-
-/* By how much do the extremes exceed the least of them? */
-static double
-excess(const double extremes[NUM_EXTREMES])
-{
-	double		result = 0;
-
-	for (int i = 0; i < NUM_EXTREMES - 1; i++)
-		result += extremes[i] - extremes[NUM_EXTREMES - 1];
-	return result;
-}
-
-/*
- * A measure's mean per statement.  A few dear statements may rightly make up
- * most of it, but only if they recur: the most extreme samples count for no
- * more than the next one.
- */
-static double
-robust_mean(const ObservedTotals *totals, Measure which)
-{
-	const MeasureTotals *measure = &totals->measures[which];
-	double		sum = measure->sum;
-
-	if (which >= FIRST_NOISY_MEASURE)
-		sum += excess(measure->lowest) - excess(measure->highest);
-
-	/* Some measures are differences, which noise can take below zero. */
-	return Max(sum / totals->weight, 0);
-}
-
-/* Of the plain mean, since the extremes may have been right after all */
-static double
-standard_error(const ObservedTotals *totals, Measure which)
-{
-	const MeasureTotals *measure = &totals->measures[which];
-	double		mean = measure->sum / totals->weight;
-	double		squares = measure->sum_squared - 2 * mean * measure->sum_weighted +
-		mean * mean * totals->weight_squared;
-
-	return sqrt(Max(squares, 0)) / totals->weight;
-}
-
-static void
-estimate(const ObservedTotals *totals, Estimate *result)
-{
-	double	   *mean = result->mean;
-	double		stock_time = totals->work.cpu_time / totals->work.statements;
-	double		saved[NUM_CAUSES];
-	double		all_saved = 0;
-	double		error;
-
-	for (int i = 0; i < NUM_MEASURES; i++)
-		mean[i] = robust_mean(totals, i);
-	result->scans = totals->work.scans / totals->work.statements;
-
-	saved[CAUSE_SCANS] = result->scans * Max(mean[MEASURE_SCAN_TIME] - mean[MEASURE_COPY_TIME], 0);
-	saved[CAUSE_SEARCHES] = mean[MEASURE_SEARCH_TIME];
-	saved[CAUSE_SUBTRANS] = mean[MEASURE_LOOKUP_TIME] + mean[MEASURE_READ_TIME];
-
-	result->main_cause = CAUSE_SCANS;
-	for (int i = 0; i < NUM_CAUSES; i++)
-	{
-		all_saved += saved[i];
-		if (saved[i] > saved[result->main_cause])
-			result->main_cause = i;
-	}
-
-	if (snapcache_core != NULL)
-		stock_time += all_saved;
-
-	/* The measures tend to rise together, so their errors add up. */
-	error = result->scans * (standard_error(totals, MEASURE_SCAN_TIME) +
-							 standard_error(totals, MEASURE_COPY_TIME)) +
-		standard_error(totals, MEASURE_SEARCH_TIME) +
-		standard_error(totals, MEASURE_LOOKUP_TIME) +
-		standard_error(totals, MEASURE_READ_TIME);
-	result->unsteady = 2 * error > Max(STEADY_SHARE * all_saved,
-									   WORTHWHILE_SAVING / 2 * stock_time);
-
-	/* Samples that claim more time than was used are not typical. */
-	if (all_saved > stock_time)
-	{
-		result->unsteady = true;
-		stock_time = all_saved;
-	}
-
-	result->saving = all_saved / stock_time;
-	result->subtrans_reads = mean[MEASURE_READ_TIME] / stock_time;
-	for (int i = 0; i < NUM_CAUSES; i++)
-		result->by_cause[i] = saved[i] / stock_time;
-}
+/* What can be done about each cause without snapcache */
+static const char *const own_remedies[NUM_CAUSES] = {
+	[CAUSE_SCANS] = "use fewer connections, by pooling them",
+	[CAUSE_SEARCHES] = "keep transactions shorter",
+	[CAUSE_SUBTRANS] = "have applications commit before they have written in more than 64 subtransactions",
+};
 
 /* Why there can be no verdict, or NULL if there can */
 static const char *
@@ -172,42 +73,118 @@ describe_cause(const Estimate *e)
 					e->mean[MEASURE_OVERFLOWED] * 100);
 }
 
-/* A clause about subtransaction_buffers, if raising it would do much */
-static const char *
-describe_setting(const Estimate *e)
-{
-	double		needed = e->mean[MEASURE_XID_SPAN] * sizeof(TransactionId);
-
-	if (snapcache_core != NULL || needed <= (double) sc_subtrans_buffers() * BLCKSZ ||
-		e->subtrans_reads < SETTING_SHARE * e->saving)
-		return "";
-
-	/* The span is a mean, and grows for as long as a transaction is open. */
-	return psprintf("; raising subtransaction_buffers to %.0fMB would save about %.0f%% with no patch",
-					Min(ceil(2 * needed / (1024 * 1024)), 1024), e->subtrans_reads * 100);
-}
-
-static const char *
-describe(const Estimate *e)
+static void
+add_verdict(StringInfo text, const Estimate *e)
 {
 	const char *verb = snapcache_core ? "is saving" : "would save";
 
 	if (e->saving < WORTHWHILE_SAVING)
-		return psprintf("The cache %s only about %.1f%% of the backends' CPU time, because snapshots cost this load little.",
-						verb, e->saving * 100);
-	return psprintf("The cache %s about %.0f%% of the backends' CPU time, mostly by not %s%s.",
-					verb, e->saving * 100, describe_cause(e), describe_setting(e));
+		appendStringInfo(text, "The cache %s only about %.1f%% of the backends' CPU time, because %s.",
+						 verb, e->saving * 100,
+						 e->overflow < WORTHWHILE_SAVING ? "snapshots cost this load little" :
+						 "snapcache.strategy is rebuild");
+	else
+		appendStringInfo(text, "The cache %s about %.0f%% of the backends' CPU time, mostly by not %s.",
+						 verb, e->saving * 100, describe_cause(e));
+
+	if (e->mean[MEASURE_RESOLVED] > 0)
+		appendStringInfoString(text, " That is on top of what snapcache.resolve_overflow is saving.");
+	if (!SC_HAS_PATCHES && e->saving >= WORTHWHILE_SAVING)
+		appendStringInfoString(text, " But the cache is not available for PostgreSQL " PG_MAJORVERSION ".");
+
+	if (e->unsteady)
+		appendStringInfoString(text, " This estimate is unsteady, so ask again after more of the usual load.");
+	if (e->mean[MEASURE_UNCOUNTED] >= UNCOUNTED_SHARE)
+		appendStringInfoString(text, " The cost of reading recently changed rows is left out, because track_counts is off.");
 }
 
-/* Sentences to follow the verdict, if it is in doubt */
-static const char *
-describe_doubts(const Estimate *e)
+/* Who has overflowed, or where to look.  Returns whether one is open here. */
+static bool
+add_culprit(StringInfo text, const Estimate *e)
 {
-	return psprintf("%s%s",
-					e->unsteady ?
-					" This estimate is unsteady, so ask again after more of the usual load." : "",
-					e->mean[MEASURE_UNCOUNTED] >= UNCOUNTED_SHARE ?
-					" It leaves out the cost of reading recently changed rows, because track_counts is off." : "");
+	char	   *culprit = sc_describe_culprit();
+
+	if (culprit != NULL)
+		appendStringInfo(text, " %s", culprit);
+	else if (e->mean[MEASURE_OVERFLOWED] + e->mean[MEASURE_RESOLVED] == 0)
+		return false;
+	else if (RecoveryInProgress())
+		appendStringInfoString(text, " The transactions that overflow run on the primary: see snapcache_activity and the server log there.");
+	else
+		appendStringInfoString(text, " No overflowed transaction is open now; the server log names those that outlasted snapcache.log_overflow_min_duration.");
+
+	return culprit != NULL;
+}
+
+/* What raising subtransaction_buffers would save, if that is much.  Returns it. */
+static double
+add_buffers(StringInfo text, const Estimate *e)
+{
+	double		needed = e->mean[MEASURE_XID_SPAN] * sizeof(TransactionId);
+
+	if (needed <= (double) sc_subtrans_buffers() * BLCKSZ ||
+		e->subtrans_reads < SETTING_SHARE * Max(e->saving, e->overflow))
+		return 0;
+
+	/* The span is a mean, and grows for as long as a transaction is open. */
+	appendStringInfo(text, " With no patch, raising subtransaction_buffers to %.0fMB would save about %.0f%%.",
+					 Min(ceil(2 * needed / (1024 * 1024)), 1024), e->subtrans_reads * 100);
+	return e->subtrans_reads;
+}
+
+/* Likewise for switching on snapcache.resolve_overflow, or why that is no help */
+static double
+add_resolving(StringInfo text, const Estimate *e)
+{
+	if (!snapcache_enabled || *sc_suspended)
+		return 0;
+
+	if (e->resolvable < WORTHWHILE_SAVING &&
+		e->mean[MEASURE_UNRESOLVABLE] > e->mean[MEASURE_OVERFLOWED] / 2)
+		appendStringInfo(text, " There are too many subtransactions for snapcache.resolve_overflow, which lists at most %d.",
+						 SC_RESOLVE_LIMIT);
+	else if (snapcache_resolve_overflow)
+		appendStringInfoString(text, " Although snapcache.resolve_overflow is on, snapshots have stayed overflowed since the last reset; see unresolved in snapcache_stats.");
+	else if (RecoveryInProgress())
+		appendStringInfo(text, " With no patch, snapcache.resolve_overflow would save up to %.0f%%, if the primary has at most %d subtransactions open.",
+						 e->resolvable * 100, SC_RESOLVE_LIMIT);
+	else
+		appendStringInfo(text, " With no patch, snapcache.resolve_overflow would save about %.0f%%.",
+						 e->resolvable * 100);
+
+	return snapcache_resolve_overflow ? 0 : e->resolvable;
+}
+
+/* On a server without the cache: the lesser remedies, and which to try first */
+static void
+add_steps(StringInfo text, const Estimate *e, bool has_culprit)
+{
+	bool		overflow_hurts = (e->overflow >= WORTHWHILE_SAVING);
+	double		buffers = overflow_hurts ? add_buffers(text, e) : 0;
+	double		resolving = overflow_hurts ? add_resolving(text, e) : 0;
+	const char *step;
+
+	if (!overflow_hurts && e->saving < WORTHWHILE_SAVING)
+		return;
+
+	/* Once resolved, an overflow costs the search of a longer list. */
+	if (has_culprit &&
+		(overflow_hurts || (e->mean[MEASURE_RESOLVED] > 0 && e->main_cause == CAUSE_SEARCHES)))
+		step = "have that application commit before it has written in more than 64 subtransactions";
+	else if (buffers >= WORTHWHILE_SAVING && buffers >= SETTING_FIRST_SHARE * resolving)
+		step = "raise subtransaction_buffers, and restart";
+	else if (resolving >= WORTHWHILE_SAVING)
+		step = "set snapcache.resolve_overflow to on, and reload";
+	else if (e->saving < WORTHWHILE_SAVING)
+		step = own_remedies[CAUSE_SUBTRANS];
+	else if (!SC_HAS_PATCHES)
+		step = own_remedies[e->main_cause];
+	else if (*find_rendezvous_variable(SNAPSHOT_HOOK_RENDEZVOUS) != NULL)
+		step = "let snapcache use this server's hooks, as the server log explains at each start";
+	else
+		step = "run a server that was built with the patches that come with snapcache";
+
+	appendStringInfo(text, " The cheapest step is to %s.", step);
 }
 
 /*
@@ -218,16 +195,28 @@ sc_advise(Advice *advice)
 {
 	ObservedTotals totals;
 	Estimate	e = {0};
+	const char *missing;
+	StringInfoData text;
+	bool		has_culprit;
 
 	sc_observe_read(&totals);
-	advice->reason = obstacle(&totals);
-	advice->known = (advice->reason == NULL);
-	if (advice->known)
-	{
-		estimate(&totals, &e);
-		advice->reason = psprintf("%s%s", describe(&e), describe_doubts(&e));
-	}
+	missing = obstacle(&totals);
 
+	initStringInfo(&text);
+	if (missing != NULL)
+		appendStringInfoString(&text, missing);
+	else
+	{
+		sc_estimate(&totals, &e);
+		add_verdict(&text, &e);
+	}
+	has_culprit = add_culprit(&text, &e);
+	if (snapcache_core == NULL)
+		add_steps(&text, &e, has_culprit);
+
+	advice->reason = text.data;
+
+	advice->known = (missing == NULL);
 	advice->worthwhile = e.saving >= WORTHWHILE_SAVING;
 	advice->saving = e.saving;
 	advice->main_cause = advice->worthwhile ? cause_names[e.main_cause] : "none";

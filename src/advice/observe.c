@@ -58,6 +58,7 @@ static TimestampTz reported_at = 0;
 static QueryDesc *sampled_query = NULL;
 static int	sampled_weight = 0;
 static uint64 sampled_number = 0;
+static uint64 resolved_before_sampled = 0;
 
 static inline uint64
 statements_started(void)
@@ -84,9 +85,9 @@ start_countdown(bool first)
 }
 
 static uint64
-my_shared_hits(void)
+my_count(SnapcacheCounter counter)
 {
-	return pg_atomic_read_u64(&sc_counter_slots[MyProcNumber].counts[COUNT_SHARED_HITS]);
+	return pg_atomic_read_u64(&sc_counter_slots[MyProcNumber].counts[counter]);
 }
 
 static void
@@ -95,7 +96,7 @@ begin_work(double cpu_time)
 	scans = 0;
 	reported_statements = statements_started();
 	reported_cpu_time = cpu_time;
-	reported_hits = my_shared_hits();
+	reported_hits = my_count(COUNT_SHARED_HITS);
 	reported_at = GetCurrentStatementStartTimestamp();
 }
 
@@ -105,7 +106,7 @@ report_work(void)
 	double		now = sc_cpu_time();
 	ObservedWork work = {
 		.statements = (double) (statements_started() - reported_statements),
-		.scans = (double) (scans + my_shared_hits() - reported_hits),
+		.scans = (double) (scans + my_count(COUNT_SHARED_HITS) - reported_hits),
 		.cpu_time = now - reported_cpu_time,
 	};
 
@@ -142,20 +143,24 @@ follow_reset(void)
  * Did it take a scan to get from the last statement's snapshot to this one?
  * The end of an xid raises xmax or shortens an array.  Unlike a look at
  * xactCompletionCount, this is not misled by statements that inherit their
- * snapshot from the transaction or from a caller.
+ * snapshot from the transaction or from a caller.  But one that inherits it
+ * resolved has more subxids than its caller had.
  */
 static inline bool
 snapshot_is_new(Snapshot snapshot)
 {
 	static TransactionId last_xmax = InvalidTransactionId;
-	static uint32 last_count = 0;
-	uint32		count = snapshot->xcnt + snapshot->subxcnt;
+	static uint32 last_xcnt = 0;
+	static int32 last_subxcnt = 0;
+	static bool last_overflowed = false;
+	bool		is_new = snapshot->xmax != last_xmax || snapshot->xcnt != last_xcnt ||
+		(snapshot->subxcnt != last_subxcnt && snapshot->suboverflowed == last_overflowed);
 
-	if (snapshot->xmax == last_xmax && count == last_count)
-		return false;
 	last_xmax = snapshot->xmax;
-	last_count = count;
-	return true;
+	last_xcnt = snapshot->xcnt;
+	last_subxcnt = snapshot->subxcnt;
+	last_overflowed = snapshot->suboverflowed;
+	return is_new;
 }
 
 static bool
@@ -187,6 +192,7 @@ start_and_maybe_sample(QueryDesc *query, int eflags)
 		sampled_query = sc_start_counting_rows(query->planstate) ? query : NULL;
 		sampled_weight = weight;
 		sampled_number = statements_started();
+		resolved_before_sampled = my_count(COUNT_RESOLVED);
 	}
 }
 
@@ -236,7 +242,8 @@ measure_and_end(QueryDesc *query)
 	{
 		double		sample[NUM_MEASURES] = {0};
 
-		if (sc_probe_statement(query, statements_started() == sampled_number, sample))
+		if (sc_probe_statement(query, statements_started() == sampled_number,
+							   my_count(COUNT_RESOLVED) != resolved_before_sampled, sample))
 		{
 			SC_INJECTION_POINT("snapcache-sampled", sample);
 			sc_observe_add_sample(generation, sampled_weight, sample);

@@ -26,6 +26,8 @@ typedef enum Measure
 {
 	MEASURE_XIDS,				/* xids and subxids in the snapshot */
 	MEASURE_OVERFLOWED,			/* 0 or 1 */
+	MEASURE_RESOLVED,			/* 1 if it ran resolved, so not overflowed */
+	MEASURE_UNRESOLVABLE,		/* 1 if it has too many subxids for that */
 	MEASURE_XID_SPAN,			/* xmax - xmin */
 	MEASURE_UNCOUNTED,			/* 1 if track_counts is off, else 0 */
 
@@ -36,10 +38,11 @@ typedef enum Measure
 	MEASURE_LOOKUPS,			/* xids looked up in pg_subtrans */
 	MEASURE_LOOKUP_TIME,		/* that, were all its pages in memory */
 	MEASURE_READ_TIME,			/* reading those that are not */
+	MEASURE_RESOLVABLE_TIME,	/* what resolving would save of those two */
 } Measure;
 
 #define FIRST_NOISY_MEASURE MEASURE_SCAN_TIME
-#define NUM_MEASURES (MEASURE_READ_TIME + 1)
+#define NUM_MEASURES (MEASURE_RESOLVABLE_TIME + 1)
 
 #define NUM_EXTREMES 3
 
@@ -73,7 +76,8 @@ typedef struct ObserveControl
 extern void sc_observe_install_hooks(void);
 
 /* observe_probe.c */
-extern bool sc_probe_statement(QueryDesc *query, bool alone, double sample[NUM_MEASURES]);
+extern bool sc_probe_statement(QueryDesc *query, bool alone, bool resolved,
+							   double sample[NUM_MEASURES]);
 
 /* observe_rows.c */
 #define MAX_ROW_XIDS 256

@@ -20,10 +20,13 @@
 #include "storage/procarray.h"
 #include "utils/snapmgr.h"
 
+#include "advice/activity.h"
 #include "advice/observe.h"
 #include "settings.h"
 #include "side_work.h"
 #include "state.h"
+#include "subtrans/resolution.h"
+#include "subtrans/resolve.h"
 
 /* A scan with cold CPU caches takes at most so many times a repeated one. */
 #define MAX_COLD_FACTOR 4
@@ -37,6 +40,7 @@
 typedef struct Probe
 {
 	QueryDesc  *query;
+	SnapshotData snapshot;		/* as the plan ran with it */
 	bool		alone;			/* has no other statement started since? */
 	double	   *sample;
 	bool		lost_cpu;
@@ -69,7 +73,7 @@ time_scan(Probe *probe)
 static double
 time_copy(Probe *probe)
 {
-	Snapshot	snapshot = probe->query->snapshot;
+	Snapshot	snapshot = &probe->snapshot;
 	int			xcnt = Min((int) snapshot->xcnt, GetMaxSnapshotXidCount());
 	int			subxcnt = Min(snapshot->subxcnt, GetMaxSnapshotSubxidCount());
 	Stopwatch	watch;
@@ -148,6 +152,36 @@ time_subtrans_read(const RowXids *rows, Snapshot snapshot)
 	return result;
 }
 
+/*
+ * How many subxids would an overflowed snapshot list once resolved?  Returns -1
+ * if it would be left as it is.  A standby can't tell without doing the work,
+ * and assumes the fewest that overflow.
+ */
+static int
+resolved_length(Snapshot snapshot)
+{
+	int			kept = snapshot->takenDuringRecovery ? snapshot->subxcnt : 0;
+	int64		added = snapshot->takenDuringRecovery ? PGPROC_MAX_CACHED_SUBXIDS :
+		sc_count_subxids();
+
+	if (added > Min(SC_RESOLVE_LIMIT, GetMaxSnapshotSubxidCount() - kept) ||
+		snapshot->xcnt + kept > SC_RESOLVE_MAX_RUNNING)
+		return -1;
+	return kept + (int) added;
+}
+
+/* time_search() of such a list.  Overwrites the private snapshot's subxids. */
+static double
+time_resolved_search(Probe *probe, const RowXids *rows, Snapshot snapshot, int length)
+{
+	SnapshotData resolved = *snapshot;
+
+	resolved.suboverflowed = false;
+	resolved.subxip = memset(private_snapshot.subxip, 0, length * sizeof(TransactionId));
+	resolved.subxcnt = length;
+	return time_search(probe, rows, &resolved);
+}
+
 static void
 probe_visibility(Probe *probe, Snapshot snapshot)
 {
@@ -155,6 +189,13 @@ probe_visibility(Probe *probe, Snapshot snapshot)
 	SnapshotData reduced = *snapshot;
 	RowXids		rows;
 	double		search_time;
+	int			length = -1;
+
+	if (snapshot->suboverflowed && snapcache_core == NULL)
+	{
+		length = resolved_length(snapshot);
+		sample[MEASURE_UNRESOLVABLE] = (length < 0);
+	}
 
 	sample[MEASURE_UNCOUNTED] = !pgstat_track_counts;
 	sc_sample_rows(probe->query->planstate, probe->alone, snapshot, &rows);
@@ -174,6 +215,10 @@ probe_visibility(Probe *probe, Snapshot snapshot)
 		sample[MEASURE_READ_TIME] = rows.checks * time_subtrans_read(&rows, snapshot);
 	}
 
+	if (length >= 0)
+		sample[MEASURE_RESOLVABLE_TIME] = sample[MEASURE_LOOKUP_TIME] + sample[MEASURE_READ_TIME] -
+			rows.checks * (time_resolved_search(probe, &rows, snapshot, length) - search_time);
+
 	if (reduced.xcnt + reduced.subxcnt > BISECTION_XIDS)
 	{
 		reduced.xcnt = Min(reduced.xcnt, BISECTION_XIDS);
@@ -189,7 +234,7 @@ probe_stock_path(void *arg)
 	double	   *sample = probe->sample;
 
 	/* The cache's snapshots aren't the ones that a stock server would have. */
-	Snapshot	snapshot = snapcache_core ? &private_snapshot : probe->query->snapshot;
+	Snapshot	snapshot = snapcache_core ? &private_snapshot : &probe->snapshot;
 	double		first = time_scan(probe);
 	double		second = time_scan(probe);
 
@@ -198,8 +243,8 @@ probe_stock_path(void *arg)
 	sample[MEASURE_OVERFLOWED] = snapshot->suboverflowed;
 	sample[MEASURE_XID_SPAN] = snapshot->xmax - snapshot->xmin;
 
-	/* The rebuild strategy saves scans and nothing else. */
-	if (snapcache_strategy == STRATEGY_INCREMENTAL)
+	/* The rebuild strategy saves only scans, but there are other remedies. */
+	if (snapcache_strategy == STRATEGY_INCREMENTAL || snapcache_core == NULL)
 		probe_visibility(probe, snapshot);
 
 	first = time_copy(probe);
@@ -207,14 +252,30 @@ probe_stock_path(void *arg)
 	sample[MEASURE_COPY_TIME] = Min(first, second);
 }
 
+/* The statement's list has been taken back, but the backend remembers it. */
+static void
+resolve_again(Probe *probe)
+{
+	Resolution *resolution;
+
+	if (sc_find_resolution(probe->query->snapshot, NULL, &resolution) != RESOLVE_DONE)
+		return;
+
+	probe->snapshot.subxip = resolution->subxip;
+	probe->snapshot.subxcnt = resolution->subxcnt;
+	probe->snapshot.suboverflowed = false;
+	probe->sample[MEASURE_RESOLVED] = 1;
+}
+
 /*
  * Fill in the measures of a statement that has run and is about to be ended,
- * and return whether they are of any use.  Its xmin must be set.
+ * and return whether they are of any use.  Its xmin must be set.  "resolved"
+ * says that a snapshot was resolved while it ran.
  */
 bool
-sc_probe_statement(QueryDesc *query, bool alone, double sample[NUM_MEASURES])
+sc_probe_statement(QueryDesc *query, bool alone, bool resolved, double sample[NUM_MEASURES])
 {
-	Probe		probe = {.query = query,.alone = alone,.sample = sample};
+	Probe		probe = {query, *query->snapshot, alone, sample};
 	bool		save_enabled = snapcache_enabled;
 	uint32	   *save_wait_event = my_wait_event_info;
 	uint32		private_wait_event;
@@ -227,6 +288,8 @@ sc_probe_statement(QueryDesc *query, bool alone, double sample[NUM_MEASURES])
 	snapcache_enabled = false;
 	my_wait_event_info = &private_wait_event;
 
+	if (resolved && probe.snapshot.suboverflowed)
+		resolve_again(&probe);
 	done = sc_side_work(probe_stock_path, &probe);
 
 	my_wait_event_info = save_wait_event;

@@ -75,7 +75,9 @@ sc_cache_attach(void)
 	if (api == NULL)
 	{
 		cause = "this server was built without the snapshot hooks";
-		remedy = "To use the cache, run a server that was built with the patches that come with snapcache.";
+		remedy = SC_HAS_PATCHES ?
+			"To use the cache, run a server that was built with the patches that come with snapcache. \"snapcache.resolve_overflow\" works without them." :
+			"The cache is not available for PostgreSQL " PG_MAJORVERSION ", but \"snapcache.resolve_overflow\" is.";
 	}
 	else if (api->version != SNAPSHOT_HOOK_VERSION)
 	{

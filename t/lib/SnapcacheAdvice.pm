@@ -9,7 +9,9 @@ use warnings FATAL => 'all';
 use Exporter 'import';
 use SnapcacheTest;
 
-our @EXPORT = qw(advice advice_after create_items churn reads witness_path);
+our @EXPORT = qw(
+  advice advice_after create_items churn reads open_batch has_patches
+  witness_path);
 
 # The row of snapcache_advice(), as a hash.  A null is an empty string.
 sub advice
@@ -73,11 +75,33 @@ sub reads
 		SET synchronous_commit = off;
 		SET enable_seqscan = off;
 		SET enable_bitmapscan = off;
+		SET plan_cache_mode = force_generic_plan;
 		DO \$\$ DECLARE low int; BEGIN FOR i IN 1..$count LOOP
 			low := 1 + floor(random() * 990);
 			PERFORM sum(v) FROM items WHERE id BETWEEN low AND low + 9;
 			$then
 		END LOOP; END \$\$;};
+}
+
+# Three open transactions, of which only the youngest has overflowed: the
+# applications "old" and "older", and "batch" with so many savepoints.
+sub open_batch
+{
+	my ($node, $savepoints) = @_;
+	my $write = 'INSERT INTO t VALUES (0);';
+
+	return map { session($node, "SET application_name = $_->[0]; BEGIN; $write $_->[1]") }
+	  [ 'older', '' ], [ 'old', "SAVEPOINT s; $write" x 3 ],
+	  [ 'batch', "SAVEPOINT s; $write RELEASE s;" x $savepoints ];
+}
+
+# Does this source tree have patches for the node's major version?
+sub has_patches
+{
+	my ($node) = @_;
+
+	-d 'patches' or die 'not run from the source tree';
+	return -d 'patches/' . $node->pg_version->major;
 }
 
 # The library built from t/witness.

@@ -1,0 +1,178 @@
+/*-------------------------------------------------------------------------
+ *
+ * activity.c
+ *	  Who holds how many subxids.
+ *
+ * A standby has no such transactions: those of its primary are not in PGPROCs.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "catalog/pg_authid.h"
+#include "executor/spi.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+
+#include "advice/activity.h"
+#include "advice/overflow.h"
+#include "advice/procs.h"
+
+/* Caller holds ProcArrayLock. */
+static bool
+read_writer(int procno, Writer *writer)
+{
+	volatile PGPROC *proc = &ProcGlobal->allProcs[procno];
+	int			subxids;
+
+	writer->xid = sc_proc_xid(procno);
+	if (!TransactionIdIsValid(writer->xid))
+		return false;
+
+	writer->pid = proc->pid;
+	writer->role = proc->roleId;
+	writer->overflowed = proc->subxidStatus.overflowed;
+	writer->subxids = proc->subxidStatus.count;
+
+	subxids = writer->overflowed ? sc_overflow_subxids(procno, writer->xid) : writer->subxids;
+	writer->counted = (subxids >= writer->subxids);
+	if (writer->counted)
+		writer->subxids = subxids;
+
+	return true;
+}
+
+/*
+ * All running transactions that have an xid, whoever's they are
+ */
+Writer *
+sc_list_writers(int *count)
+{
+	Writer	   *writers = palloc(sc_num_procs() * sizeof(Writer));
+
+	*count = 0;
+	LWLockAcquire(ProcArrayLock, LW_SHARED);
+	for (int i = 0; i < sc_num_procs(); i++)
+	{
+		if (read_writer(i, &writers[*count]))
+			(*count)++;
+	}
+	LWLockRelease(ProcArrayLock);
+
+	return writers;
+}
+
+/*
+ * The subxids of all of them but our own.  Allocates nothing.
+ */
+int64
+sc_count_subxids(void)
+{
+	int64		total = 0;
+	Writer		writer;
+
+	LWLockAcquire(ProcArrayLock, LW_SHARED);
+	for (int i = 0; i < sc_num_procs(); i++)
+	{
+		if (i != MyProcNumber && read_writer(i, &writer))
+			total += writer.subxids;
+	}
+	LWLockRelease(ProcArrayLock);
+
+	return total;
+}
+
+/*
+ * The rule by which pg_stat_activity shows a session's state and query
+ */
+bool
+sc_may_see_writer(const Writer *writer)
+{
+	return has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS) ||
+		has_privs_of_role(GetUserId(), writer->role);
+}
+
+/*
+ * Fetch three columns of the one row of a system view that has a given key.
+ * Fails softly if there is none, or if the view or its function is not public.
+ */
+static bool
+look_up(const char *columns, const char *view, Oid function,
+		const char *key, uint32 value, const char *result[3])
+{
+	MemoryContext caller = CurrentMemoryContext;
+	bool		found;
+
+	if (!DatumGetBool(DirectFunctionCall2(has_table_privilege_name, CStringGetTextDatum(view),
+										  CStringGetTextDatum("SELECT"))) ||
+		!DatumGetBool(DirectFunctionCall2(has_function_privilege_id, ObjectIdGetDatum(function),
+										  CStringGetTextDatum("EXECUTE"))))
+		return false;
+
+	SPI_connect();
+	found = SPI_execute(psprintf("SELECT %s FROM %s WHERE %s OPERATOR(pg_catalog.=) '%u'",
+								 columns, view, key, value), true, 1) == SPI_OK_SELECT &&
+		SPI_processed == 1;
+	for (int i = 0; found && i < 3; i++)
+	{
+		char	   *column = SPI_getvalue(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, i + 1);
+
+		result[i] = column ? MemoryContextStrdup(caller, column) : "";
+	}
+	SPI_finish();
+
+	return found;
+}
+
+static char *
+name_writer(const Writer *writer)
+{
+	const char *names[3];
+
+	if (writer->pid == 0)
+	{
+		if (!look_up("gid, owner, database", "pg_catalog.pg_prepared_xacts",
+					 F_PG_PREPARED_XACT, "transaction", writer->xid, names))
+			return psprintf("Prepared transaction %u", writer->xid);
+		return psprintf("Prepared transaction \"%s\" (user \"%s\", database \"%s\")",
+						names[0], names[1], names[2]);
+	}
+
+	if (!look_up("application_name, usename, datname", "pg_catalog.pg_stat_activity",
+				 F_PG_STAT_GET_ACTIVITY, "pid", writer->pid, names))
+		return psprintf("The transaction of process %d", writer->pid);
+	return psprintf("The transaction of process %d (application \"%s\", user \"%s\", database \"%s\")",
+					writer->pid, names[0], names[1], names[2]);
+}
+
+/*
+ * A sentence or two about the oldest transaction that has overflowed, or NULL
+ * if none is open.
+ */
+char *
+sc_describe_culprit(void)
+{
+	int			count;
+	Writer	   *writers = sc_list_writers(&count);
+	Writer	   *oldest = NULL;
+	int			others = -1;
+
+	for (Writer *writer = writers; writer < writers + count; writer++)
+	{
+		if (!writer->overflowed)
+			continue;
+		others++;
+		if (oldest == NULL || TransactionIdPrecedes(writer->xid, oldest->xid))
+			oldest = writer;
+	}
+
+	if (oldest == NULL)
+		return NULL;
+	if (!sc_may_see_writer(oldest))
+		return pstrdup("A transaction of another role has overflowed; a member of pg_read_all_stats can see which.");
+
+	return psprintf("%s has overflowed%s.%s", name_writer(oldest),
+					oldest->counted ? psprintf(", and has %d subtransactions", oldest->subxids) : "",
+					others > 0 ? " It is the oldest of several; see snapcache_activity." : "");
+}

@@ -1,0 +1,27 @@
+/*-------------------------------------------------------------------------
+ *
+ * activity.h
+ *	  Who holds how many subxids.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef SNAPCACHE_ACTIVITY_H
+#define SNAPCACHE_ACTIVITY_H
+
+/* A transaction that has an xid */
+typedef struct Writer
+{
+	int			pid;			/* 0 if it is prepared */
+	Oid			role;
+	TransactionId xid;
+	int			subxids;
+	bool		overflowed;
+	bool		counted;		/* if not, it may have more subxids */
+} Writer;
+
+extern Writer *sc_list_writers(int *count);
+extern bool sc_may_see_writer(const Writer *writer);
+extern int64 sc_count_subxids(void);
+extern char *sc_describe_culprit(void);
+
+#endif							/* SNAPCACHE_ACTIVITY_H */

@@ -1,0 +1,123 @@
+/*-------------------------------------------------------------------------
+ *
+ * estimate.c
+ *	  From the samples to what each remedy would save.
+ *
+ * docs/advice.md gives the method and its limits.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "advice/estimate.h"
+#include "settings.h"
+#include "state.h"
+
+/*
+ * An estimate is unsteady if two standard errors come to more than this part
+ * of it, and to more than half of a worthwhile saving.
+ */
+#define STEADY_SHARE 0.25
+
+/* By how much do the extremes exceed the least of them? */
+static double
+excess(const double extremes[NUM_EXTREMES])
+{
+	double		result = 0;
+
+	for (int i = 0; i < NUM_EXTREMES - 1; i++)
+		result += extremes[i] - extremes[NUM_EXTREMES - 1];
+	return result;
+}
+
+/*
+ * A measure's mean per statement.  A few dear statements may rightly make up
+ * most of it, but only if they recur: the most extreme samples count for no
+ * more than the next one.
+ */
+static double
+robust_mean(const ObservedTotals *totals, Measure which)
+{
+	const MeasureTotals *measure = &totals->measures[which];
+	double		sum = measure->sum;
+
+	if (which >= FIRST_NOISY_MEASURE)
+		sum += excess(measure->lowest) - excess(measure->highest);
+
+	/* Some measures are differences, which noise can take below zero. */
+	return Max(sum / totals->weight, 0);
+}
+
+/* Of the plain mean, since the extremes may have been right after all */
+static double
+standard_error(const ObservedTotals *totals, Measure which)
+{
+	const MeasureTotals *measure = &totals->measures[which];
+	double		mean = measure->sum / totals->weight;
+	double		squares = measure->sum_squared - 2 * mean * measure->sum_weighted +
+		mean * mean * totals->weight_squared;
+
+	return sqrt(Max(squares, 0)) / totals->weight;
+}
+
+/*
+ * The totals must have some samples, statements and CPU time.
+ */
+void
+sc_estimate(const ObservedTotals *totals, Estimate *result)
+{
+	double	   *mean = result->mean;
+	double		stock_time = totals->work.cpu_time / totals->work.statements;
+	double		saved[NUM_CAUSES];
+	double		all_saved = 0;
+	double		overflow;
+	double		error;
+
+	for (int i = 0; i < NUM_MEASURES; i++)
+		mean[i] = robust_mean(totals, i);
+	result->scans = totals->work.scans / totals->work.statements;
+
+	saved[CAUSE_SCANS] = result->scans * Max(mean[MEASURE_SCAN_TIME] - mean[MEASURE_COPY_TIME], 0);
+	saved[CAUSE_SEARCHES] = mean[MEASURE_SEARCH_TIME];
+	saved[CAUSE_SUBTRANS] = overflow = mean[MEASURE_LOOKUP_TIME] + mean[MEASURE_READ_TIME];
+
+	/* The rebuild strategy saves scans and nothing else. */
+	if (snapcache_strategy == STRATEGY_REBUILD)
+		saved[CAUSE_SEARCHES] = saved[CAUSE_SUBTRANS] = 0;
+
+	result->main_cause = CAUSE_SCANS;
+	for (int i = 0; i < NUM_CAUSES; i++)
+	{
+		all_saved += saved[i];
+		if (saved[i] > saved[result->main_cause])
+			result->main_cause = i;
+	}
+
+	if (snapcache_core != NULL)
+		stock_time += all_saved;
+
+	/* The measures tend to rise together, so their errors add up. */
+	error = result->scans * (standard_error(totals, MEASURE_SCAN_TIME) +
+							 standard_error(totals, MEASURE_COPY_TIME)) +
+		standard_error(totals, MEASURE_SEARCH_TIME) +
+		standard_error(totals, MEASURE_LOOKUP_TIME) +
+		standard_error(totals, MEASURE_READ_TIME);
+	result->unsteady = 2 * error > Max(STEADY_SHARE * Max(all_saved, overflow),
+									   WORTHWHILE_SAVING / 2 * stock_time);
+
+	/* Samples that claim more time than was used are not typical. */
+	if (Max(all_saved, overflow) > stock_time)
+	{
+		result->unsteady = true;
+		stock_time = Max(all_saved, overflow);
+	}
+
+	result->saving = all_saved / stock_time;
+	result->overflow = overflow / stock_time;
+	result->subtrans_reads = mean[MEASURE_READ_TIME] / stock_time;
+	result->resolvable = Min(mean[MEASURE_RESOLVABLE_TIME], overflow) / stock_time;
+	for (int i = 0; i < NUM_CAUSES; i++)
+		result->by_cause[i] = saved[i] / stock_time;
+}

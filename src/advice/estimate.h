@@ -1,0 +1,34 @@
+/*-------------------------------------------------------------------------
+ *
+ * estimate.h
+ *	  From the samples to what each remedy would save.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef SNAPCACHE_ESTIMATE_H
+#define SNAPCACHE_ESTIMATE_H
+
+#include "advice/advice.h"
+#include "advice/observe.h"
+
+/* A smaller saving is hard to tell from the noise of a benchmark. */
+#define WORTHWHILE_SAVING 0.05
+
+typedef struct Estimate
+{
+	double		mean[NUM_MEASURES]; /* per statement */
+	double		scans;			/* per statement */
+	Cause		main_cause;
+	bool		unsteady;
+
+	/* These are shares of the CPU time that is taken without the cache. */
+	double		saving;			/* by the cache */
+	double		by_cause[NUM_CAUSES];
+	double		overflow;		/* all that goes on pg_subtrans */
+	double		subtrans_reads; /* the part of it that is for reading pages */
+	double		resolvable;		/* the part that resolving would save */
+} Estimate;
+
+extern void sc_estimate(const ObservedTotals *totals, Estimate *result);
+
+#endif							/* SNAPCACHE_ESTIMATE_H */

@@ -1,0 +1,132 @@
+# On a stock server the advice names the culprit, gives the saving of each
+# remedy that would work, and ends in the cheapest.
+#
+# The rows that the load reads were written in deeply nested subtransactions.
+# Each takes so many lookups that the savings are far above the threshold.
+#
+# needs: only-stock one-run
+
+use strict;
+use warnings FATAL => 'all';
+
+use SnapcacheAdvice;
+use SnapcacheStock;
+use SnapcacheTest;
+use Test::More;
+
+my $node = new_stock_node('stock', conf => 'snapcache.strategy = incremental');
+my $has_setting = $node->pg_version >= 17;
+my $limit = $node->pg_version >= 16 ? 1024 : 256;
+my $load = reads(600);
+my $resolve = 'SET snapcache.resolve_overflow = on;';
+
+if ($has_setting)
+{
+	$node->append_conf('postgresql.conf', 'subtransaction_buffers = 8MB');
+	$node->restart;
+}
+create_items($node);
+
+my $standby = new_standby($node, 'standby');
+
+sub step_of
+{
+	my ($advice) = @_;
+
+	note $advice->{reason};
+	return $advice->{reason} =~ /The cheapest step is to (.*)\.$/ ? $1 : 'none';
+}
+
+sub finish
+{
+	$_->query_safe('COMMIT') for @_;
+	$_->quit for @_;
+	return;
+}
+
+is(step_of(advice_after($node, $load)), 'none', 'no step for a harmless load');
+
+my ($older, $old, $batch) = open_batch($node, 100);
+my $pid = $batch->query_safe('SELECT pg_backend_pid()');
+$node->safe_psql('postgres',
+	'BEGIN;' . 'SAVEPOINT s;' x 200 . 'UPDATE items SET v = 1; COMMIT');
+
+my $advice = advice_after($node, $load);
+like(
+	$advice->{reason},
+	qr/process $pid \(application "batch", user ".*", database "postgres"\) has overflowed, and has 100 subtransactions\./,
+	'the culprit is named, and not the older writers');
+like($advice->{reason}, qr/^The cache would save about \d+%/, 'with the saving of the cache');
+like($advice->{reason}, qr/resolve_overflow would save about [1-9]\d+%/, 'and that of resolving');
+like(step_of($advice), qr/^have that application commit/, 'fixing it comes first');
+is( scalar($advice->{reason} =~ /the cache is not available for PostgreSQL/),
+	!has_patches($node),
+	'a major without patches is told so');
+
+my $second = open_writer($node, 65);
+like(advice($node)->{reason}, qr/"batch".*oldest of several/, 'of two culprits, the older');
+finish($second);
+
+$advice = advice_after($node, $resolve . $load);
+is($advice->{subtrans_lookups_per_statement},
+	0, 'resolved statements are not charged for pg_subtrans');
+like($advice->{reason}, qr/on top of what snapcache.resolve_overflow is saving/, 'as the advice says');
+unlike($advice->{reason}, qr/resolve_overflow would save|resolve_overflow to on/, 'and resolving is not offered again');
+
+commit_something($node);
+$node->wait_for_catchup($standby);
+
+# A standby records top-level parents, so it takes more rows to feel the cost.
+$advice = advice_after($standby,
+	'DO $$ BEGIN FOR i IN 1..600 LOOP PERFORM sum(v) FROM items; END LOOP; END $$');
+like($advice->{reason}, qr/overflow run on the primary: see snapcache_activity/, 'a standby points to the primary');
+like(
+	$advice->{reason},
+	qr/resolve_overflow would save up to \d+%, if the primary has at most $limit /,
+	'and says what it cannot know');
+is( $standby->safe_psql(
+		'postgres', 'SELECT count(*), bool_or(overflowed) FROM snapcache_activity WHERE pid = pg_backend_pid()'),
+	'1|f',
+	'its view has its own sessions');
+$standby->stop;
+
+advice_after($node, $load);
+finish($batch);
+$advice = advice($node);
+like($advice->{reason}, qr/No overflowed transaction is open now; the server log/, 'once the culprit is gone, the log is pointed to');
+like(step_of($advice), qr/^set snapcache.resolve_overflow to on/, 'and resolving comes first');
+unlike(
+	$node->safe_psql('postgres', "$resolve SELECT reason FROM snapcache_advice()"),
+	qr/resolve_overflow would save|resolve_overflow to on/,
+	'unless it has been switched on since');
+
+# With the three of "old", the batch is just within the limit, then past it.
+$batch = open_writer($node, $limit - 3);
+commit_something($node);
+like(advice_after($node, $load)->{reason}, qr/resolve_overflow would save about/, 'resolving is offered up to its limit');
+cmp_ok(advice_after($node, $resolve . $load)->{overflowed_share}, '<', 0.1, 'where it does work');
+
+$batch->query_safe('SAVEPOINT s; INSERT INTO t VALUES (0)');
+commit_something($node);
+is(advice_after($node, $resolve . $load)->{overflowed_share}, 1, 'past the limit it does not');
+advice_after($node, $load);
+finish($older, $old, $batch);
+$advice = advice($node);
+like($advice->{reason}, qr/too many subtransactions for snapcache.resolve_overflow, which lists at most $limit\./, 'as the advice says');
+like(
+	step_of($advice),
+	has_patches($node) ? qr/^run a server that was built with the patches/ : qr/^have applications commit/,
+	'that leaves the patches, if this major has any');
+
+if ($has_setting)
+{
+	$node->append_conf('postgresql.conf', 'subtransaction_buffers = 16');
+	$node->restart;
+	$batch = open_writer($node, $limit + 1);
+	churn($node, 100);
+	advice_after($node, reads(3000));
+	finish($batch);
+	like(step_of(advice($node)), qr/^raise subtransaction_buffers/, 'a setting comes before the patches');
+}
+
+done_testing();
