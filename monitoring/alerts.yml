@@ -19,6 +19,15 @@ groups:
         annotations:
           summary: the server has no snapshot hooks that snapcache can use
 
+      # One long transaction, or shorter ones with no pause between them
+      - alert: SnapcacheLastingOverflow
+        expr: sql_snapcache_overflow{col="transactions"} > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: a transaction has over 64 subtransactions; snapcache_activity says which
+
       # Under the rebuild strategy, misses are normal.
       - alert: SnapcacheScanning
         expr: |

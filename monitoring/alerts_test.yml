@@ -30,6 +30,24 @@ tests:
         exp_samples:
           - {labels: '{alertname="SnapcacheOnlyObserving"}', value: 1}
 
+  - name: an overflow fires if it lasts, on a stock server too
+    interval: 1m
+    input_series:
+      - series: sql_snapcache_state{state="assisting"}
+        values: 1+0x30
+      - series: sql_snapcache_overflow{col="transactions"}
+        values: 1+0x3 0+0x3 1+0x22
+      - series: sql_snapcache_overflow{col="subxids"}
+        values: 200+0x3 0+0x3 200+0x22
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="SnapcacheLastingOverflow"}', value: 1}
+
   - name: a trickle of fallbacks is normal
     interval: 1m
     input_series:

@@ -16,7 +16,7 @@ jobs:
         query: |
           SELECT name AS state, (name = s.state)::int::float8 AS current
           FROM snapcache_stats s,
-               unnest('{active,disabled,observing,suspended}'::text[]) name
+               unnest('{active,assisting,disabled,observing,suspended}'::text[]) name
 
       # sql_snapcache_count{col="misses"} and so on
       - name: snapcache_count
@@ -36,4 +36,20 @@ jobs:
           - fallbacks_unlisted
           - fallbacks_subtrans
           - subtrans_map_hits
+          # The exporter gives 0 for these until the extension is updated to 1.1.
+          - resolved
+          - unresolved
+          - unresolved_too_many
+          - unresolved_catching_up
+          - unresolved_too_old
+          - unresolved_failed
         query: SELECT * FROM snapcache_stats
+
+      # sql_snapcache_overflow{col="transactions"} and so on.  Until the
+      # extension is updated to 1.1 this query fails, and the others go on.
+      - name: snapcache_overflow
+        help: Open transactions that have overflowed, and their subtransactions
+        values: [transactions, subxids]
+        query: |
+          SELECT count(*) AS transactions, coalesce(sum(subxid_count), 0) AS subxids
+          FROM snapcache_activity WHERE overflowed
