@@ -8,7 +8,8 @@ use PostgreSQL::Test::Utils;
 use SnapcacheTest;
 use Test::More;
 
-my $node = new_node('node');
+# A statement that is sampled would wait for the lock that this test keeps held.
+my $node = new_node('node', conf => 'snapcache.sample = off');
 load_test_module($node);
 $node->safe_psql('postgres', 'CREATE TABLE t (n int)');
 

@@ -10,7 +10,13 @@ use SnapcachePause;
 use SnapcacheTest;
 use Test::More;
 
-my $node = new_node('node', conf => 'snapcache.single_flight = on');
+# A statement that is sampled would wait for the lock that this test keeps held.
+my $node = new_node(
+	'node',
+	conf => q{
+snapcache.single_flight = on
+snapcache.sample = off
+});
 load_test_module($node);
 attach_pauses($node);
 $node->safe_psql('postgres', 'CREATE TABLE t (n int)');

@@ -15,10 +15,14 @@ use SnapcacheTest;
 use Test::More;
 
 # Only this strategy has a place to hold a backend in mid-assignment.
+# A statement that is sampled would wait for the lock that this test keeps held.
 my $primary = new_node(
 	'primary',
 	streaming => 1,
-	conf => 'snapcache.strategy = incremental');
+	conf => q{
+snapcache.strategy = incremental
+snapcache.sample = off
+});
 load_test_module($primary);
 $primary->safe_psql('postgres', 'CREATE TABLE t (n int)');
 

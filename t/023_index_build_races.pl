@@ -13,7 +13,13 @@ use SnapcachePause;
 use SnapcacheTest;
 use Test::More;
 
-my $node = new_node('node', conf => 'snapcache.verify_rate = 0');
+# A statement that is sampled would wait for the lock that this test keeps held.
+my $node = new_node(
+	'node',
+	conf => q{
+snapcache.verify_rate = 0
+snapcache.sample = off
+});
 load_test_module($node);
 attach_pauses($node);
 $node->safe_psql(
