@@ -73,8 +73,16 @@ for my $node (@standbys)
 
 	is(join('', ($node->psql('postgres', $count))[ 1, 2 ]), 6, 'all rows show in the end');
 
-	served_cleanly($node);
+	# Core's snapshot ignores an overflow of its owner's transaction.
 	$_->quit for $old, @writers;
+	$old = session($node, 'BEGIN; SELECT txid_current()');
+	$old->query_safe(in_subxacts(70, 'INSERT INTO t VALUES (i)'));
+	commit_something($node);
+	$node->safe_psql('postgres', 'SELECT 1');
+	unlike($old->query_safe('SELECT test_snapshot_shape()'), qr/overflowed/, "a backend's own overflow");
+	$old->quit;
+
+	served_cleanly($node);
 }
 
 done_testing();

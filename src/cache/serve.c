@@ -21,6 +21,17 @@
 #include "verify_rate.h"
 
 /*
+ * Another backend's scan does not tell whose transaction has overflowed.  If it
+ * is only ours, core's snapshot would not read pg_subtrans, and that can fail.
+ */
+static inline bool
+overflow_may_be_mine(Snapshot snapshot, Source source)
+{
+	return source == SOURCE_SHARED && unlikely(MyProc->subxidStatus.overflowed) &&
+		snapcache_strategy == STRATEGY_REBUILD && snapshot->suboverflowed;
+}
+
+/*
  * SnapshotHooks.get_snapshot
  */
 bool
@@ -56,7 +67,8 @@ sc_serve_snapshot(Snapshot snapshot)
 	if (set_xmin)
 		TransactionXmin = snapshot->xmin;
 
-	if (source != SOURCE_SCAN && sc_verify_is_due() && !sc_verify(snapshot))
+	if (source != SOURCE_SCAN &&
+		(overflow_may_be_mine(snapshot, source) || (sc_verify_is_due() && !sc_verify(snapshot))))
 	{
 		snapshot->snapXactCompletionCount = 0;
 		if (set_xmin)

@@ -24,6 +24,7 @@
 #include "utils/snapmgr.h"
 
 #include "subtrans/missing_page.h"
+#include "xid_array.h"
 
 typedef struct MissingPageShmem
 {
@@ -71,12 +72,18 @@ sc_note_page_written(uint32 pageno)
 		pg_atomic_write_u32(&shared->missing, NO_PAGE);
 }
 
-/* If core makes the page after this, that is noted like any other. */
+/*
+ * If core makes the page after this, that is noted like any other.  A shutdown
+ * checkpoint can have moved the next xid back, to a page that exists.
+ */
 void
 sc_note_recovery_end(TransactionId next_xid)
 {
-	if (next_xid / XIDS_PER_PAGE != shared->last_zeroed)
-		pg_atomic_write_u32(&shared->missing, next_xid / XIDS_PER_PAGE);
+	uint32		pageno = next_xid / XIDS_PER_PAGE;
+
+	if (shared->last_zeroed == NO_PAGE ||
+		xid_before(shared->last_zeroed * XIDS_PER_PAGE, pageno * XIDS_PER_PAGE))
+		pg_atomic_write_u32(&shared->missing, pageno);
 }
 
 /*
