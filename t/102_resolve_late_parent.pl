@@ -41,6 +41,27 @@ is(sees_running($xid), 't|t', 'and while its transaction commits');
 $writer->query_safe('COMMIT');
 is(sees_running($xid), 'f|t', 'but not afterwards');
 
+# A logical slot exports a snapshot with subxids in xip, and whoever has imported
+# that can export it again as overflowed.
+$writer->query_safe('BEGIN; SAVEPOINT s; INSERT INTO u VALUES (1)');
+$xid = $writer->query_safe('SELECT xmin FROM u');
+commit_something($node);
+
+my $exporter = session($node, 'BEGIN ISOLATION LEVEL REPEATABLE READ');
+my $exported = $exporter->query_safe('SELECT pg_export_snapshot()');
+my $file = $node->data_dir . "/pg_snapshots/$exported";
+my $text = slurp_file($file) =~ s/^xcnt:2$/xcnt:3\nxip:$xid/mr;
+unlink $file;
+append_to_file($file, $text);
+is( resolving(
+		$node, "BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT '$exported';
+		SELECT test_snapshot_shape()"),
+	'3 xids, 70 subxids',
+	'such a snapshot extends the list');
+$exporter->quit;
+is(sees_running($xid), 't|t', 'a subxid that an imported snapshot has in xip is not lost');
+$writer->query_safe('ROLLBACK');
+
 # More than could be listed, or looked at again for each snapshot
 $writer->query_safe('BEGIN;' . in_subxacts(5000, 'INSERT INTO t VALUES (i)'));
 commit_something($node);

@@ -24,12 +24,20 @@ sub prepare_overflow
 	return;
 }
 
-my $writer = open_writer($node, 10_000);
+my $writer = open_writer($node, 70);
+$writer->query_safe('SAVEPOINT s;' . in_subxacts(10_000, 'INSERT INTO t VALUES (i)'));
 commit_something($node);
 like(outcomes_of($node, sub { resolving($node, 'SELECT 1;' x 5) }), qr/too_many$/, 'too many subxids');
 is(resolved_rows($node), '0, but unresolved', 'the snapshot stays as it is');
 cmp_ok((subtrans_reads($node, RESOLVE . 'SELECT 1;' x 200))[0], '<', 100, 'and nothing more is read');
 
+$writer->query_safe('ROLLBACK TO s');
+catch_up($node);
+is(resolving($node, 'SELECT test_snapshot_shape()'), '1 xids, 70 subxids', 'until they are rolled back');
+
+$writer->query_safe(in_subxacts(10_000, 'INSERT INTO t VALUES (i)'));
+commit_something($node);
+like(outcomes_of($node, sub { resolving($node, 'SELECT 1;' x 5) }), qr/too_many$/, 'too many again');
 prepare_overflow('old');
 $writer->query_safe('ROLLBACK');
 $writer->quit;

@@ -36,4 +36,11 @@ for my $damage ('lost entry', 'extra entry')
 	is(resolving($node, 'SELECT state FROM snapcache_stats'), 'assisting', 'until a restart');
 }
 
+my $writer = open_writer($node, 70);
+$node->safe_psql('postgres', 'BEGIN;' . 'SAVEPOINT s;' x 1500 . 'INSERT INTO u VALUES (1); COMMIT');
+catch_up($node);
+cmp_ok((subtrans_reads($node, RESOLVE . $verify . 'SELECT 1;' x 30))[0],
+	'<', 30 * 10_000, 'deep savepoints do not prolong a check');
+$writer->quit;
+
 done_testing();

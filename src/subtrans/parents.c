@@ -43,6 +43,9 @@
 /* The least growth between prunings, which older snapshots do not survive */
 #define PRUNE_SLACK 64
 
+/* See drop_aborted() */
+#define PROBE_DISTANCE 64
+
 /* How far the range may begin before xmin, lest 32 bits fail to order it */
 #define MAX_LAG (1 << 20)
 
@@ -72,11 +75,27 @@ static XidSet family;
 
 static SnapshotData present = {SNAPSHOT_MVCC};
 
+/* What is running now.  The result is good until the next call. */
+Snapshot
+sc_take_present_snapshot(void)
+{
+	/* If core could allocate only one of the arrays, it won't try again. */
+	if (present.subxip == NULL)
+	{
+		free(present.xip);
+		present.xip = NULL;
+	}
+
+	/* No reuse: a promotion advances xmax without moving the count. */
+	present.snapXactCompletionCount = 0;
+	return GetSnapshotData(&present);
+}
+
 static Snapshot
 present_snapshot(Round *round)
 {
 	if (!round->have_present)
-		(void) GetSnapshotData(&present);
+		(void) sc_take_present_snapshot();
 	round->have_present = true;
 	return &present;
 }
@@ -95,6 +114,9 @@ fill_set(XidSet *set, Snapshot snapshot, int more_room)
 static void
 collect_backend_xids(Round *round)
 {
+	if (round->backend_xids != NULL)
+		return;
+
 	round->backend_xids = palloc(MaxBackends * sizeof(TransactionId));
 	round->oldest_backend_xid = round->snapshot->xmax;
 	for (int i = 0; i < MaxBackends; i++)
@@ -107,6 +129,31 @@ collect_backend_xids(Round *round)
 		if (xid_before(xid, round->oldest_backend_xid))
 			round->oldest_backend_xid = xid;
 	}
+}
+
+static bool
+is_among(const TransactionId *xids, int count, TransactionId xid)
+{
+	for (int i = 0; i < count; i++)
+	{
+		if (xids[i] == xid)
+			return true;
+	}
+	return false;
+}
+
+/* On a primary: is this the top-level xid of a backend, or a prepared one? */
+static bool
+is_running_top(Round *round, TransactionId xid)
+{
+	Snapshot	now;
+
+	collect_backend_xids(round);
+	if (is_among(round->backend_xids, round->nbackend_xids, xid))
+		return true;
+
+	now = present_snapshot(round);
+	return is_among(now->xip, (int) now->xcnt, xid);
 }
 
 /*
@@ -127,16 +174,8 @@ may_get_parent(Round *round, TransactionId xid)
 		return !now->takenDuringRecovery || xids_find(now->subxip, now->subxcnt, xid) >= 0;
 	}
 
-	if (round->backend_xids == NULL)
-		collect_backend_xids(round);
-	if (xid_before(xid, round->oldest_backend_xid))
-		return false;
-	for (int i = 0; i < round->nbackend_xids; i++)
-	{
-		if (round->backend_xids[i] == xid)
-			return false;
-	}
-	return true;
+	collect_backend_xids(round);
+	return !xid_before(xid, round->oldest_backend_xid) && !is_running_top(round, xid);
 }
 
 /*
@@ -172,7 +211,14 @@ find_parent(Round *round, TransactionId xid)
 	bool		may_get_one;
 
 	if (xid_set_has(&running, xid))
-		return list.in_recovery ? PARENT_PENDING : PARENT_NONE;
+	{
+		if (list.in_recovery)
+			return PARENT_PENDING;
+
+		/* A snapshot that stems from a logical slot has subxids in xip. */
+		if (is_running_top(round, xid))
+			return PARENT_NONE;
+	}
 
 	parent = read_parent(xid);
 	if (parent != PARENT_PENDING)
@@ -354,6 +400,9 @@ update_list(Round *round)
  * May subxids have been pruned that the snapshot sees as running?  Not if it is
  * newer than the one that pruned them.  Otherwise it comes down to whether one
  * of its transactions has committed since.
+ *
+ * A commit can wait long for a synchronous standby before it ends.  There is no
+ * such wait in recovery, towards whose end TransactionIdIsInProgress() is unsafe.
  */
 static bool
 misses_pruned_subxids(Round *round)
@@ -368,10 +417,41 @@ misses_pruned_subxids(Round *round)
 	for (int i = 0; i < count; i++)
 	{
 		if (TransactionIdGetStatus(xids[i], &lsn) == TRANSACTION_STATUS_COMMITTED &&
-			!TransactionIdIsInProgress(xids[i]))
+			(list.in_recovery || !TransactionIdIsInProgress(xids[i])))
 			return true;
 	}
 	return false;
+}
+
+static bool
+has_aborted(Round *round, const ParentEntry *entry)
+{
+	XLogRecPtr	lsn;
+
+	return entry->parent != PARENT_NONE && is_in_range(round->snapshot, entry->xid) &&
+		TransactionIdGetStatus(entry->xid, &lsn) == TRANSACTION_STATUS_ABORTED;
+}
+
+/*
+ * The list is too long.  If a few probes show that subxids have been rolled
+ * back since we read them, drop all such, for the next attempt.
+ */
+static void
+drop_aborted(Round *round)
+{
+	int			probe = list.count - 1;
+
+	while (probe >= 0 && !has_aborted(round, &list.entries[probe]))
+		probe -= PROBE_DISTANCE;
+	if (probe < 0)
+		return;
+
+	for (int i = 0; i < list.count; i++)
+	{
+		if (has_aborted(round, &list.entries[i]))
+			list.entries[i].parent = PARENT_NONE;
+	}
+	sc_parents_share(&list);
 }
 
 /*
@@ -438,9 +518,11 @@ sc_list_subxids(Snapshot snapshot, TransactionId *subxip, int *subxcnt)
 	if (round.backend_xids != NULL)
 		pfree(round.backend_xids);
 
-	if (outcome != RESOLVE_DONE)
-		return outcome;
-	if (misses_pruned_subxids(&round))
-		return RESOLVE_TOO_OLD;
-	return write_subxip(snapshot, subxip, subxcnt) ? RESOLVE_DONE : RESOLVE_TOO_MANY;
+	if (outcome == RESOLVE_DONE && misses_pruned_subxids(&round))
+		outcome = RESOLVE_TOO_OLD;
+	if (outcome == RESOLVE_DONE && !write_subxip(snapshot, subxip, subxcnt))
+		outcome = RESOLVE_TOO_MANY;
+	if (outcome == RESOLVE_TOO_MANY)
+		drop_aborted(&round);
+	return outcome;
 }

@@ -60,6 +60,7 @@ typedef enum ResolveOutcome
 } ResolveOutcome;
 
 extern ResolveOutcome sc_list_subxids(Snapshot snapshot, TransactionId *subxip, int *subxcnt);
+extern Snapshot sc_take_present_snapshot(void);
 
 /* The xids that an overflowed snapshot lists.  In recovery they are in subxip. */
 static inline const TransactionId *

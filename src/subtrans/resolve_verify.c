@@ -4,7 +4,8 @@
  *	  Checking a resolved snapshot against pg_subtrans.
  *
  * Core is asked about the same xids with the overflowed snapshot and with the
- * resolved one.  The work does not grow with the age of the oldest transaction.
+ * resolved one.  The work grows neither with the age of the oldest transaction
+ * nor with the depth of savepoints.
  *
  *-------------------------------------------------------------------------
  */
@@ -12,7 +13,6 @@
 
 #include "access/clog.h"
 #include "access/subtrans.h"
-#include "storage/procarray.h"
 #include "utils/snapmgr.h"
 
 #include "counters.h"
@@ -25,10 +25,14 @@
 /* How many consecutive xids to ask about */
 #define STRETCH 256
 
+/* How many parents to follow for them all */
+#define MAX_STEPS 4096
+
 typedef struct Pair
 {
 	Snapshot	original;
 	SnapshotData resolved;
+	int			steps;
 } Pair;
 
 static XidStatus
@@ -39,9 +43,27 @@ status_of(TransactionId xid)
 	return TransactionIdGetStatus(xid, &lsn);
 }
 
+/* As SubTransGetTopmostTransaction(), but invalid once the steps are used up */
+static TransactionId
+top_of(Pair *pair, TransactionId xid)
+{
+	while (!xid_before(xid, TransactionXmin))
+	{
+		TransactionId parent;
+
+		if (pair->steps++ >= MAX_STEPS)
+			return InvalidTransactionId;
+		parent = SubTransGetParent(xid);
+		if (!TransactionIdIsValid(parent))
+			break;
+		xid = parent;
+	}
+	return xid;
+}
+
 /* Has this subxid committed, or can it still? */
 static bool
-may_commit(TransactionId xid)
+may_commit(TransactionId xid, TransactionId top)
 {
 	/* An abort marks a parent before its children. */
 	for (TransactionId up = xid; TransactionIdIsValid(up) && !xid_before(up, TransactionXmin);
@@ -50,23 +72,27 @@ may_commit(TransactionId xid)
 		if (status_of(up) == TRANSACTION_STATUS_ABORTED)
 			return false;
 	}
-	return TransactionIdIsInProgress(xid) || status_of(xid) == TRANSACTION_STATUS_COMMITTED;
+	return XidInMVCCSnapshot(top, sc_take_present_snapshot()) ||
+		status_of(xid) == TRANSACTION_STATUS_COMMITTED;
 }
 
-/* Could a row with this xid look different to the two snapshots? */
+/* Do we find that a row with this xid could look different to the two? */
 static bool
 differs(Pair *pair, TransactionId xid)
 {
 	bool		listed = XidInMVCCSnapshot(xid, &pair->resolved);
+	TransactionId top = top_of(pair, xid);
 
-	if (listed == XidInMVCCSnapshot(xid, pair->original))
+	if (!TransactionIdIsValid(top) || listed == XidInMVCCSnapshot(top, pair->original))
 		return false;
 	if (!listed)
-		return may_commit(xid);
+		return may_commit(xid, top);
 
 	/* It may have been waiting for its parent, which it has once committed. */
-	return status_of(xid) == TRANSACTION_STATUS_COMMITTED &&
-		!XidInMVCCSnapshot(xid, pair->original);
+	if (status_of(xid) != TRANSACTION_STATUS_COMMITTED)
+		return false;
+	top = top_of(pair, xid);
+	return TransactionIdIsValid(top) && !XidInMVCCSnapshot(top, pair->original);
 }
 
 /* Start at a running xid, after which subxids are likeliest, or anywhere. */
