@@ -48,4 +48,10 @@ is_deeply(
 	'the log has the batch alone');
 served_cleanly($node);
 
+$node->safe_psql('postgres', 'CREATE ROLE bob; REVOKE SELECT ON pg_stat_activity FROM PUBLIC');
+like(
+	($node->psql('postgres', 'SET ROLE bob; TABLE snapcache_activity'))[2],
+	qr/permission denied for view pg_stat_activity/,
+	'the view is no way around a revoked pg_stat_activity');
+
 done_testing();
