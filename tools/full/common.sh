@@ -60,7 +60,7 @@ set_up() {
 use_stock_server() {
 	local prefix
 
-	prefix=$("$ROOT/tools/build-server" --pg "$major" --flavor "${SNAPCACHE_STOCK_FLAVOR:-stock}")
+	prefix=$("$ROOT/tools/build-server" --pg "$major" --flavor stock-assert)
 	export SNAPCACHE_STOCK_BINDIR=$prefix/bin
 }
 
