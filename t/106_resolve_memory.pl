@@ -22,15 +22,20 @@ $node->safe_psql(
 	CREATE FUNCTION growth(statements int) RETURNS numeric LANGUAGE plpgsql AS $$
 	DECLARE
 		before numeric;
+		after numeric;
 		c CURSOR FOR SELECT generate_series(0, 2 * statements);
 	BEGIN
 		OPEN c;
 		FOR i IN 1..statements LOOP
 			PERFORM 1;
 			MOVE c;
-			IF i = 1000 THEN before := used_memory(); END IF;
+			-- Each place that calls used_memory() takes memory at its first call.
+			IF i IN (1, 50000, statements) THEN
+				before := after;
+				after := used_memory();
+			END IF;
 		END LOOP;
-		RETURN used_memory() - before;
+		RETURN after - before;
 	END $$;
 	CREATE FUNCTION wait_then_query(n int) RETURNS bool LANGUAGE plpgsql AS $$
 	BEGIN
@@ -84,7 +89,7 @@ my $load = IPC::Run::start(
 	[ $node->installed_command('pgbench'), '-n', '-c2', '-T3600', '-f', $script, $node->connstr('postgres') ],
 	'>&', \my $ignored);
 my $before = stats($node)->{resolved};
-cmp_ok(resolving($node, 'SELECT growth(500000)'), '<=', 0, 'no growth over a million statements');
+cmp_ok(resolving($node, 'SELECT growth(550000)'), '<=', 0, 'no growth over a million statements');
 $load->kill_kill;
 cmp_ok(stats($node)->{resolved} - $before, '>', 900_000, 'which were resolved');
 
