@@ -9,7 +9,7 @@
 #define SNAPCACHE_COMPAT_H
 
 #if PG_VERSION_NUM < 150000 || PG_VERSION_NUM >= 190000
-#error "snapcache supports PostgreSQL 15 and 18, and can observe 16 and 17"
+#error "snapcache supports PostgreSQL 15 to 18"
 #endif
 
 /* Is there a folder in patches/ for this major? */
