@@ -28,7 +28,7 @@ ISOLATION_OPTS = --temp-instance=tmp_check_iso --temp-config=tmp_check.conf
 TAP_TESTS = 1
 REGRESS_PREP = installcheck-ready tmp_check.conf test-module
 
-EXTRA_CLEAN = tmp_check.conf tmp_module
+EXTRA_CLEAN = tmp_built_for tmp_check.conf tmp_module
 
 PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs 2>/dev/null)
@@ -46,9 +46,21 @@ endif
 
 # The paths are absolute so that VPATH does not find the source's own folders.
 folders = $(abspath $(sort $(dir $(filter src/%,$(OBJS)))))
-$(OBJS) $(OBJS:.o=.bc): $(call sources,src/*.h src/*/*.h) | $(folders)
+$(OBJS) $(OBJS:.o=.bc): $(call sources,src/*.h src/*/*.h) tmp_built_for | $(folders)
 $(folders):
 	$(MKDIR_P) $@
+
+# Objects for one server would keep another from starting.  This header has the
+# server's version and options.
+tmp_built_for: server-headers
+	@cmp -s '$(includedir_server)/pg_config.h' $@ || \
+		{ rm -f $@ tmp_module/*.o && cp '$(includedir_server)/pg_config.h' $@; }
+
+.PHONY: server-headers
+server-headers:
+	@test -f '$(includedir_server)/postgres.h' || { printf '%s\n' >&2 \
+		'ERROR: the server headers of PostgreSQL $(MAJORVERSION) are not in $(includedir_server).' \
+		'HINT: Install postgresql-server-dev-$(MAJORVERSION) on Debian, or postgresql$(MAJORVERSION)-devel on Red Hat.'; exit 1; }
 
 # The tests bring their own instances, set up by these two variables.
 export SNAPCACHE_STRATEGY ?= incremental
@@ -102,7 +114,7 @@ tmp_check.conf: installcheck-ready
 		"autovacuum = off"
 
 # The tests load these modules by their paths; they are never installed.
-test-module:
+test-module: tmp_built_for
 	+@$(MKDIR_P) tmp_module
 	$(MAKE) -C tmp_module -f $(abspath $(root))/t/module/Makefile \
 		VPATH=$(abspath $(root))/t/module PG_CONFIG='$(bindir)/pg_config' all
