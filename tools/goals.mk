@@ -3,6 +3,11 @@
 PG ?= 18
 tools = $(root)/tools
 
+# PostgreSQL's own makefiles take this one, and these goals would ignore it.
+ifeq ($(origin prefix),command line)
+$(error "prefix=" is not a setting of "make $(MAKECMDGOALS)". Write it as PREFIX=$(prefix))
+endif
+
 # These reach tools/build-server however deeply it is called.
 ifneq ($(SOURCE),)
 export SNAPCACHE_SOURCE = $(SOURCE)

@@ -127,7 +127,9 @@ sub toy_source
 		for flag; do
 			case \$flag in
 				--prefix=*) prefix=\${flag#*=} ;;
-				--with-nonsense) echo 'no such thing'; exit 1 ;;
+				--with-nonsense) unknown=yes ;;
+				--enable-option-checking=fatal)
+					[ -z "\$unknown" ] || { echo 'no such thing'; exit 1; } ;;
 			esac
 		done
 		printf '%s\\n' "\$@" >flags

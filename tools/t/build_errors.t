@@ -40,8 +40,15 @@ is(contents("$dir/events"), '', 'nothing was built from any of those');
 {
 	local $ENV{SNAPCACHE_CONFIGURE_FLAGS} = "$ENV{SNAPCACHE_CONFIGURE_FLAGS} --with-nonsense";
 	fails(from($good), qr/no such thing\nerror: configure failed\nhint/,
-		"configure's own complaint is shown");
+		"a mistyped option stops configure, whose complaint is shown");
 }
+
+foreach my $flag (qw(--bindir=/x --libdir --datad=/x -docdir=/x --exec_prefix=/x bindir=/x prefix=/x))
+{
+	local $ENV{SNAPCACHE_CONFIGURE_FLAGS} = "$ENV{SNAPCACHE_CONFIGURE_FLAGS} $flag";
+	fails(from($good), qr/"$flag" is not allowed.*hint: .*PREFIX=/s, "the folder option $flag");
+}
+fails([ 'make', 'help', 'prefix=/x' ], qr{Write it as PREFIX=/x}, 'a lower-case prefix');
 
 put("$dir/theirs/bin/postgres", 'theirs');
 fails(from($good, '--prefix', "$dir/theirs"), qr/not built here\nhint/,
