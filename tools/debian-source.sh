@@ -68,7 +68,7 @@ upstream_of() {
 # debian_versions FOLDER PACKAGE: print the listed versions, oldest first.
 debian_versions() {
 	apt-cache -c "$1/apt.conf" showsrc --only-source "$2" 2>/dev/null |
-		sed -n 's/^Version: \([0-9]*\.[0-9]*-\)/\1/p' | sort -uV
+		sed -n 's/^Version: \([0-9]*\.[0-9]*-\)/\1/p' | sort -uV || true
 }
 
 # debian_download FOLDER PACKAGE VERSION: fetch into FOLDER/VERSION/.  apt

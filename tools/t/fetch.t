@@ -9,7 +9,7 @@ use Test::More;
 use ToolsTest;
 
 my @fetch = ("$project/tools/fetch-source", 18);
-my %tarball = map { $_ => contents(toy_source($_)) } qw(18.5 18.6 18.7 18.10);
+my %tarball = map { $_ => contents(toy_source($_)) } qw(15.18 15.19 18.5 18.6 18.7 18.10);
 my $upstream = "$dir/www/upstream/v18.6/postgresql-18.6.tar.bz2";
 my $mirror = "$dir/www/debian";
 
@@ -77,11 +77,12 @@ sub publish
 	remove_tree($mirror);
 	foreach my $release (@releases)
 	{
-		my $name = "postgresql-18_$release.orig.tar.bz2";
+		my $package = 'postgresql-' . int $release;
+		my $name = "${package}_$release.orig.tar.bz2";
 
 		put("$mirror/pool/$name", $tarball{$release});
 		$index .=
-			"Package: postgresql-18\nBinary: postgresql-18\nVersion: $release-1\n"
+			"Package: $package\nBinary: $package\nVersion: $release-1\n"
 		  . "Directory: pool\nChecksums-Sha256:\n"
 		  . checksum_line($name, $tarball{$release}) . "\n";
 	}
@@ -101,16 +102,30 @@ is_deeply([ glob "$dir/apt/lists/* $dir/apt/hook-*" ], [],
 	"the system's apt state and hooks are left alone");
 
 unlink "$mirror/pool/postgresql-18_18.6.orig.tar.bz2";
-like(fetches('18.7', 'a listed file that is missing is passed over')->{err},
+fetches('18.6', 'the tested release from upstream comes before a later one');
+unlink $upstream;
+like(fetches('18.7', 'which is taken if the tested one is nowhere')->{err},
 	qr/taking the later 18\.7/, 'saying so');
 
 put("$mirror/pool/postgresql-18_18.7.orig.tar.bz2", 'x' x length $tarball{18.7});
-fetches('18.10', 'so is a file that differs from the index');
+fetches('18.10', 'a file that differs from the index is passed over');
 
+forget_cache();
 publish('archive', '18.5');
-fetches('18.6', 'an older release is not taken');
+fails(\@fetch, qr/could not download/, 'an older release is not taken');
 
 publish('stranger', '18.7');
-fetches('18.6', "nor is an index that lacks Debian's signature");
+fails(\@fetch, qr/could not download/, "nor is an index that lacks Debian's signature");
+
+# The drop-in package, whose newest version is listed but missing
+publish('archive', qw(15.18 15.19));
+put("$project/tools/versions", "15 15.18 two none\n");
+put("$dir/bin/$_", '', 0755) foreach qw(dpkg-dev build-essential);
+local $ENV{PATH} = "$dir/bin:$ENV{PATH}";
+unlink "$mirror/pool/postgresql-15_15.19.orig.tar.bz2";
+fails([ "$project/tools/deb-server" ], qr/could not download .* 15\.19-1\nhint/,
+	'the drop-in server is not built from an older release than the newest');
+fails([ 'env', 'DEBIAN_VERSION=15.18-1', "$project/tools/deb-server" ],
+	qr/could not unpack postgresql-15 15\.18-1/, 'unless that is named');
 
 done_testing();
