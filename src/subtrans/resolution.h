@@ -14,14 +14,14 @@ typedef struct Resolution
 {
 	/* The snapshot that this is for; xmax is 0 if there is none */
 	uint64		xmax;
+	TransactionId *running;
+	int			nrunning;
 	TransactionId xmin;
 	bool		in_recovery;
-	int			nrunning;
-	TransactionId *running;
 
 	ResolveOutcome outcome;
-	int			subxcnt;
 	TransactionId *subxip;
+	int			subxcnt;
 
 	int			pins;			/* how many snapshots point at subxip */
 	bool		kept;			/* is "callback" registered? */

@@ -69,7 +69,7 @@ testify(const char *what, const char *place)
 			return;
 	}
 	if (nsaid < lengthof(said))
-		strcpy(said[nsaid++], line);
+		strlcpy(said[nsaid++], line, sizeof(line));
 	ereport(LOG_SERVER_ONLY, errmsg_internal("the witness %s", line),
 			errhidestmt(true), errhidecontext(true));
 }
