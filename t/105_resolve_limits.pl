@@ -79,4 +79,16 @@ $_->query_safe('COMMIT') for @writers[ 0, 2 ];
 $_->quit for @writers;
 is($node->safe_psql('postgres', $count), 318, 'no row was marked dead');
 
+# With xmin held still, attempts come at about 0, 64, 192, 448, 960, 1984, 3008.
+prepare_overflow('old');
+$writer = open_writer($node, 10_000);
+commit_something($node);
+$session = session($node);
+$session->query_safe(RESOLVE . 'DO $$ BEGIN FOR i IN 1..2100 LOOP PERFORM FROM u LIMIT 1; END LOOP; END $$');
+$writer->query_safe('ROLLBACK');
+my $passed_over = catch_up($node, $session);
+cmp_ok($passed_over, '>', 500, 'attempts that keep failing become rare');
+cmp_ok($passed_over, '<', 1100, 'but do not stop');
+$_->quit for $writer, $session;
+
 done_testing();

@@ -18,8 +18,13 @@
 
 #define NUM_RESOLUTIONS 8
 
-/* How many statements to pass over after an attempt that is likely to repeat */
-#define BACKOFF 64
+/*
+ * How many statements to pass over after a failure that is likely to repeat.
+ * The number doubles each time that it does, since an attempt can cost more
+ * than several short statements.
+ */
+#define MIN_BACKOFF 64
+#define MAX_BACKOFF 1024
 
 typedef struct Attempt
 {
@@ -31,6 +36,7 @@ static Resolution resolutions[NUM_RESOLUTIONS];
 
 /* The backoff ends early when the oldest transaction does. */
 static int	backoff = 0;
+static int	backoff_length = 0; /* 0 unless the last attempt began a backoff */
 static TransactionId backoff_xmin;
 static ResolveOutcome backoff_outcome;
 
@@ -96,6 +102,21 @@ resolve(void *arg)
 }
 
 static void
+set_backoff(Snapshot snapshot, ResolveOutcome outcome)
+{
+	if (outcome != RESOLVE_TOO_MANY && outcome != RESOLVE_FAILED)
+		backoff_length = 0;
+	else if (backoff_length == 0 || backoff_xmin != snapshot->xmin)
+		backoff_length = MIN_BACKOFF;
+	else
+		backoff_length = Min(2 * backoff_length, MAX_BACKOFF);
+
+	backoff = backoff_length;
+	backoff_xmin = snapshot->xmin;
+	backoff_outcome = outcome;
+}
+
+static void
 stop_keeping(void *resolution)
 {
 	((Resolution *) resolution)->kept = false;
@@ -130,12 +151,7 @@ sc_find_resolution(Snapshot snapshot, MemoryContext keeper, Resolution **result)
 			return RESOLVE_TOO_MANY;
 
 		outcome = sc_side_work(resolve, &attempt) ? r->outcome : RESOLVE_FAILED;
-		if (outcome == RESOLVE_TOO_MANY || outcome == RESOLVE_FAILED)
-		{
-			backoff = BACKOFF;
-			backoff_xmin = snapshot->xmin;
-			backoff_outcome = outcome;
-		}
+		set_backoff(snapshot, outcome);
 		if (outcome != RESOLVE_DONE && outcome != RESOLVE_TOO_OLD)
 			return outcome;
 	}

@@ -48,13 +48,12 @@ sub resolved_rows
 	return $shape =~ /overflowed/ ? "$count, but unresolved" : $count;
 }
 
-# Run statements until one is resolved, and return how many were not.
+# Run statements until one is resolved, and return how many were not.  They run
+# in a new session, unless one is given.
 sub catch_up
 {
-	my ($node) = @_;
-
-	return resolving(
-		$node, q{
+	my ($node, $session) = @_;
+	my $sql = q{
 		CREATE FUNCTION pg_temp.catch_up() RETURNS int LANGUAGE plpgsql AS $$
 		BEGIN
 			FOR i IN 0..5000 LOOP
@@ -62,7 +61,9 @@ sub catch_up
 			END LOOP;
 			RAISE 'no snapshot was resolved';
 		END $$;
-		SELECT pg_temp.catch_up()});
+		SELECT pg_temp.catch_up()};
+
+	return $session ? $session->query_safe($sql) : resolving($node, $sql);
 }
 
 # Commit so many transactions, each of which adds a row to u in a subtransaction.
