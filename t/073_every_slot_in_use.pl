@@ -86,12 +86,17 @@ wait_at_gate(1);
 $keeper->query_safe("BEGIN; SELECT write_rows(); PREPARE TRANSACTION 'p$_'")
   for 1 .. $prepared;
 $_->query_safe('BEGIN; SELECT write_rows()') for @sessions;
-is( $keeper->query_safe(
-		"SELECT count(*) FROM generate_series(0, $workers)
-		 WHERE test_start_worker('SELECT write_rows(); SELECT gate(1)')"),
-	$workers,
-	'there is no room for another worker');
-wait_at_gate(1 + $workers);
+
+# One at a time, so that only the last subxid of all stays beyond xmax.
+my $start_worker =
+  q{SELECT test_start_worker('SELECT write_rows(); SELECT gate(1)')};
+for my $started (1 .. $workers)
+{
+	is($keeper->query_safe($start_worker), 't', "worker $started starts");
+	wait_at_gate(1 + $started);
+}
+is($keeper->query_safe($start_worker),
+	'f', 'there is no room for another worker');
 
 my $writers = $backends + $senders + $prepared + $workers + 1;
 my $look = q{SELECT count(*), (SELECT count(*) FROM pg_snapshot_xip(pg_current_snapshot()))
