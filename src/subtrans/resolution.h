@@ -19,12 +19,12 @@ typedef struct Resolution
 	TransactionId xmin;
 	bool		in_recovery;
 
+	bool		kept;			/* is "callback" registered? */
 	ResolveOutcome outcome;
 	TransactionId *subxip;
 	int			subxcnt;
 
 	int			pins;			/* how many snapshots point at subxip */
-	bool		kept;			/* is "callback" registered? */
 	MemoryContextCallback callback;
 } Resolution;
 
