@@ -114,11 +114,14 @@ sub finish
 }
 
 # Run a command to its end and return its output; die if it fails.
+# $opt{meanwhile} is called once it has started.
 sub run
 {
 	my ($command, %opt) = @_;
 	my $log = scratch_path('command.log');
-	my $status = finish(spawn($command, %opt, log => $log));
+	my $pid = spawn($command, %opt, log => $log);
+	$opt{meanwhile}->() if $opt{meanwhile};
+	my $status = finish($pid);
 	my $output = slurp($log);
 	die "command failed: @$command\n$output" if $status != 0;
 	return $output;

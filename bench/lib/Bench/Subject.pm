@@ -5,12 +5,14 @@ use strict;
 use warnings FATAL => 'all';
 
 use FindBin;
-use List::Util qw(min max);
+use List::Util  qw(min max);
+use Time::HiRes qw(sleep);
 
 use Bench::Background;
 use Bench::Process qw(run);
 use Bench::Server;
-use Bench::Template  qw(template);
+use Bench::Template qw(template);
+use Bench::Trickle;
 use Bench::Workloads qw(settings_for);
 
 # Start the server, its standby if any, and the background connections.
@@ -33,10 +35,12 @@ sub start
 	  : $primary;
 	$primary->session->query('CREATE EXTENSION snapcache')
 	  if $variant->{state};
+	$primary->session->query($w->{setup}) if $w->{setup};
 
 	$self->{background} = Bench::Background->new($primary);
 	$self->{background}->grow($w->{writers}, $w->{subxacts});
 	$self->{background}->grow($w->{writers} + $w->{idle});
+	$self->{trickle} = Bench::Trickle->new($primary, $w) if $w->{write_rate};
 	return $self;
 }
 
@@ -108,11 +112,21 @@ sub pgbench
 		env => { %{ $self->server->environment }, %{ $arg{env} // {} } });
 }
 
+# Wait while the load runs, and write on the primary if the workload says so.
+sub accompany_load
+{
+	my ($self, $seconds) = @_;
+	return $self->{trickle}->write_for($seconds) if $self->{trickle};
+	sleep $seconds;
+	return;
+}
+
 # Run the load to its end.  Takes the arguments of pgbench().
 sub load
 {
 	my ($self, %arg) = @_;
-	my $output = run($self->pgbench(%arg));
+	my $output = run($self->pgbench(%arg),
+		meanwhile => sub { $self->accompany_load($arg{seconds} // 0) });
 	die "transactions failed:\n$output"
 	  if $output =~ /^number of failed transactions: [1-9]/m;
 	return;
@@ -176,7 +190,7 @@ sub finish
 	$self->check;
 	$self->server->destroy if $self->{workload}{standby};
 	$self->{primary}->destroy;
-	delete @$self{qw(background primary server)};
+	delete @$self{qw(background trickle primary server)};
 	return;
 }
 

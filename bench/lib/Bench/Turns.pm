@@ -60,7 +60,7 @@ sub take_turn
 
 	my $start = time;
 	kill 'CONT', $load->{pid};
-	sleep $seconds;
+	$load->{subject}->accompany_load($seconds);
 	my $end = time;
 	kill 'STOP', $load->{pid};
 

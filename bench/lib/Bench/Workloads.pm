@@ -3,11 +3,13 @@
 #   clients    one result for each count; scaled unless fixed_clients is set
 #   mix        files of bench/scripts, with weights
 #   scale      pgbench -N at this scale, in place of a mix
+#   setup      SQL to run before the background connections open
 #   idle       idle connections
 #   writers    open writers, each with "subxacts" subtransactions
 #   churn      update every row once, after the writers have opened, in
 #              "shuffled" or "id" order
 #   standby    run the load on a standby
+#   write_rate writes a second on the primary while the load runs
 #   versus     compare each server not with stock but with itself, set up with
 #              these changes
 #   targets    least ratio by strategy, or by strategy and major
@@ -42,6 +44,8 @@ my %DEFAULTS = (
 my @NO_LOSS =
   (targets => { map { $_ => 'no loss' } qw(rebuild incremental assisting) });
 my @WRITERS = (writers => 1000, subxacts => 4);
+my @VERSUS_NONE = (versus => { writers => 0 }, versus_name => 'no writers');
+my @IDLE = (idle => 5000, settings => { max_connections => 5200 });
 my @RANGES = (churn => 'shuffled', mix => [qw(range@19 write@1)]);
 my @OVERFLOW = (writers => 1, subxacts => 100, @RANGES);
 my @THRESHOLD = (
@@ -60,17 +64,40 @@ my @WORKLOADS = (
 	'simple-update' => { scale => 20, clients => [ 32, 80 ], @NO_LOSS },
 	'scale-100' =>
 	  { scale => 100, clients => [ 32, 80 ], fixed_clients => 1 },
-	'idle' => {
-		idle => 5000,
-		settings => { max_connections => 5200 },
-		targets => { incremental => 1.06 }
+	'idle' => { @IDLE, targets => { incremental => 1.06 } },
+	'idle-vs-none' => {
+		@IDLE,
+		versus => { idle => 0 },
+		versus_name => 'none idle',
+		targets => { incremental => 0.97 }
 	},
 	'open-writers' => {
 		@WRITERS,
 		targets => { rebuild => 1.15, incremental => 1.25, assisting => 'no loss' }
 	},
 	'writers-vs-none' =>
-	  { @WRITERS, versus => { writers => 0 }, versus_name => 'no writers' },
+	  { @WRITERS, @VERSUS_NONE, targets => { incremental => 0.97 } },
+	'foreign-keys' => {
+		@WRITERS, @VERSUS_NONE,
+		rows => 100_000,
+		setup =>
+		  'CREATE TABLE links (a int REFERENCES items, b int REFERENCES items)',
+		mix => ['foreign-keys@1'],
+		targets => { incremental => 0.95 }
+	},
+	'row-locks' => {
+		@WRITERS, @VERSUS_NONE,
+		mix => ['row-locks@1'],
+		targets => { incremental => 0.95 }
+	},
+	'standby-writers' => {
+		@WRITERS, @VERSUS_NONE,
+		subxacts => 30,
+		standby => 1,
+		write_rate => 1000,
+		mix => ['point@1'],
+		targets => { incremental => 0.93 }
+	},
 	'open-writers-update' => {
 		@WRITERS,
 		scale => 20,
