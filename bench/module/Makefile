@@ -3,7 +3,7 @@
 # behind the server's back.
 
 MODULE_big = snapcache_bench
-OBJS = bench.o cache_lines.o commit.o snapshot.o trace.o
+OBJS = bench.o cache_lines.o commit.o keeping_up.o snapshot.o trace.o
 NO_INSTALL = 1
 
 PG_CONFIG ?= pg_config

@@ -32,6 +32,8 @@ PG_MODULE_MAGIC;
 
 PGDLLEXPORT void _PG_init(void);
 
+PG_FUNCTION_INFO_V1(bench_pin);
+
 /* Under callgrind, loading the module starts the count in this backend. */
 void
 _PG_init(void)
@@ -46,25 +48,38 @@ _PG_init(void)
 }
 
 /*
- * Stay on the first CPU that we may use.  CPUs can differ in speed, as when
- * one shares its core with a busy thread, and all servers must get the same.
+ * Stay on the first CPU that we may use, after skipping so many.  CPUs can
+ * differ in speed, as when one shares its core with a busy thread, and all
+ * servers must get the same.
  */
 static void
-pin_to_cpu(void)
+pin_to_cpu(int skip)
 {
 #ifdef __linux__
 	cpu_set_t	cpus;
-	int			first = 0;
+	int			cpu = 0;
 
 	if (sched_getaffinity(0, sizeof(cpus), &cpus) != 0)
 		elog(ERROR, "could not get CPU affinity: %m");
-	while (!CPU_ISSET(first, &cpus))
-		first++;
+	if (skip >= CPU_COUNT(&cpus))
+		ereport(ERROR,
+				(errcode(ERRCODE_INSUFFICIENT_RESOURCES),
+				 errmsg("this benchmark needs %d CPUs", skip + 1)));
+	while (!CPU_ISSET(cpu, &cpus) || skip-- > 0)
+		cpu++;
 	CPU_ZERO(&cpus);
-	CPU_SET(first, &cpus);
+	CPU_SET(cpu, &cpus);
 	if (sched_setaffinity(0, sizeof(cpus), &cpus) != 0)
 		elog(ERROR, "could not set CPU affinity: %m");
 #endif
+}
+
+/* bench_pin(skip): choose the CPU of this backend, for good. */
+Datum
+bench_pin(PG_FUNCTION_ARGS)
+{
+	pin_to_cpu(PG_GETARG_INT32(0));
+	PG_RETURN_VOID();
 }
 
 /*
@@ -88,7 +103,7 @@ begin_procedure(FunctionCallInfo fcinfo, int samples)
 				 errmsg("number of samples must be between 1 and %d",
 						MAX_SAMPLES)));
 
-	pin_to_cpu();
+	pin_to_cpu(0);
 	SPI_connect_ext(SPI_OPT_NONATOMIC);
 	values = palloc(samples * sizeof(double));
 	SPI_commit();

@@ -72,6 +72,7 @@ extern void take_snapshot(void);
 
 /* commit.c */
 extern TransactionId begin_bare_xid(void);
+extern TransactionId begin_bare_subxid(void);
 extern void log_bare_xid(TransactionId xid);
 extern void end_bare_xid(TransactionId xid);
 

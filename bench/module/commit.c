@@ -16,6 +16,7 @@
  */
 #include "postgres.h"
 
+#include "access/subtrans.h"
 #include "access/transam.h"
 #include "bench.h"
 #include "miscadmin.h"
@@ -43,18 +44,34 @@ begin_bare_xid(void)
 	return XidFromFullTransactionId(GetNewTransactionId(false));
 }
 
+/* Give the backend's bare xid a child.  The PGPROC must have room for it. */
+TransactionId
+begin_bare_subxid(void)
+{
+	TransactionId subxid;
+
+	if (MyProc->subxidStatus.count >= PGPROC_MAX_CACHED_SUBXIDS)
+		elog(ERROR, "too many subxids");
+	subxid = XidFromFullTransactionId(GetNewTransactionId(true));
+	SubTransSetParent(subxid, MyProc->xid);
+	return subxid;
+}
+
 void
 log_bare_xid(TransactionId xid)
 {
-	TransactionIdCommitTree(xid, 0, NULL);
+	TransactionIdCommitTree(xid, MyProc->subxidStatus.count,
+							MyProc->subxids.xids);
 }
 
 void
 end_bare_xid(TransactionId xid)
 {
 	LocalTransactionId lxid = MY_LXID;
+	int			count = MyProc->subxidStatus.count;
 
-	ProcArrayEndTransaction(MyProc, xid);
+	ProcArrayEndTransaction(MyProc,
+							count > 0 ? MyProc->subxids.xids[count - 1] : xid);
 
 	/* The transaction that xact.c knows of goes on. */
 	MY_LXID = lxid;
@@ -92,11 +109,18 @@ bench_short_commits(PG_FUNCTION_ARGS)
 						 percentile_99(times, samples));
 }
 
-/* Take an xid, which bench_end_xid() must end in the same transaction. */
+/*
+ * bench_begin_xid(subxids)
+ *
+ * Take an xid with so many children, which bench_end_xid() must end in the
+ * same transaction.
+ */
 Datum
 bench_begin_xid(PG_FUNCTION_ARGS)
 {
 	open_xid = begin_bare_xid();
+	for (int i = 0; i < PG_GETARG_INT32(0); i++)
+		(void) begin_bare_subxid();
 	PG_RETURN_VOID();
 }
 

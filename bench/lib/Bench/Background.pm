@@ -14,6 +14,12 @@ sub new
 	return bless { server => $server, connections => [] }, $class;
 }
 
+sub connections
+{
+	my ($self) = @_;
+	return @{ $self->{connections} };
+}
+
 # SQL that writes in $count subtransactions.
 sub subtransactions
 {

@@ -6,6 +6,7 @@ use warnings FATAL => 'all';
 
 use List::Util qw(min uniq);
 
+use Bench::KeepingUp;
 use Bench::Limits qw(servers_that_fit);
 use Bench::Plot;
 use Bench::Process qw(progress);
@@ -20,20 +21,21 @@ my $SMOKE_COUNT = 100;
 my @IDLE = (10, 100, 1000, 2500, 5000);
 my $HIT_GROWTH = 1.2;    # from the fewest idle connections to the most
 my $AFTER_COMMIT = 0.05;    # of stock's cost, with the most
+my $OLDEST_COMMIT = 3;    # of stock's cost, with $MANY_WRITERS or more
+my $MANY_WRITERS = 1000;
+
+my @END_RATES = (100_000, 500_000);
+my $RATE_REACHED = 0.95;
+my $LOCKED_SHARE = 0.01;
 
 my @TIMES = (ns => '%9.1f', p99_ns => '%9.1f', of_stock => '%8.3f');
+my @VERDICT = (target => '%-16s', verdict => '%s');
 
 my %BENCHMARKS = (
 	'snapshot-cost' => {
 		step => \&snapshot_cost,
 		sweeps => { idle => \@IDLE },
-		columns => [
-			@TIMES,
-			scanned => '%7.3f',
-			growth => '%7.2f',
-			target => '%-16s',
-			verdict => '%s'
-		]
+		columns => [ @TIMES, scanned => '%7.3f', growth => '%7.2f', @VERDICT ]
 	},
 	'statement-cost' => {
 		step => \&statement_cost,
@@ -47,7 +49,19 @@ my %BENCHMARKS = (
 	'commit-lock' => {
 		step => \&commit_lock,
 		sweeps => { writers => [ 0, 100, 1000, 5000 ] },
-		columns => \@TIMES
+		columns => [ @TIMES, @VERDICT ]
+	},
+	'keeping-up' => {
+		step => \&keeping_up,
+		sweeps => { writers => [1000] },
+		columns => [
+			ends_per_s => '%10.0f',
+			snapshots_per_s => '%15.0f',
+			of_stock => '%8.2f',
+			locked => '%8.6f',
+			locked_per_end => '%14.4f',
+			@VERDICT
+		]
 	},
 	'cache-lines' => {
 		step => \&cache_lines,
@@ -128,6 +142,15 @@ sub record
 	return;
 }
 
+# Give a row the target that one of its columns be at most $limit.
+sub judge
+{
+	my ($self, $row, $column, $limit) = @_;
+	$row->{target} = "$column <= $limit";
+	$row->{verdict} = verdict($self->{opt}, $row->{$column} <= $limit);
+	return;
+}
+
 # The median ratio of two subjects' latest times.
 sub time_ratio
 {
@@ -168,7 +191,8 @@ sub snapshot_cost
 			if ($is_last)
 			{
 				$row{growth} = time_ratio($subjects[$i], $twins[$i]);
-				$self->judge($subjects[$i]{variant}{name}, $case, \%row);
+				$self->judge_snapshot($subjects[$i]{variant}{name},
+					$case, \%row);
 			}
 			$self->record($subjects[$i], $case, %row);
 		}
@@ -177,7 +201,7 @@ sub snapshot_cost
 	return;
 }
 
-sub judge
+sub judge_snapshot
 {
 	my ($self, $server, $case, $row) = @_;
 	my ($column, $limit);
@@ -191,9 +215,7 @@ sub judge
 		return if $server ne 'incremental' && $server ne 'rebuild';
 		($column, $limit) = (growth => $HIT_GROWTH);
 	}
-	$row->{target} = "$column <= $limit";
-	$row->{verdict} = verdict($self->{opt}, $row->{$column} <= $limit);
-	return;
+	return $self->judge($row, $column, $limit);
 }
 
 sub statement_cost
@@ -212,13 +234,57 @@ sub statement_cost
 
 sub commit_lock
 {
-	my ($self) = @_;
+	my ($self, $is_last) = @_;
+	my $writers = $self->{sweep}{count};
 	my @subjects = $self->{sweep}->subjects;
 	Bench::Sweep::time_call("CALL bench_short_commits($SAMPLES, NULL, NULL)",
 		$ROUNDS, @subjects);
 	$self->record($_, 'short', $self->timing($_)) for @subjects;
+
 	$self->{sweep}->time_oldest_commits;
-	$self->record($_, 'oldest', $self->timing($_)) for @subjects;
+	for my $subject (@subjects)
+	{
+		my %row = $self->timing($subject);
+		$self->judge(\%row, of_stock => $OLDEST_COMMIT)
+		  if $subject->{variant}{name} eq 'incremental'
+		  && ($writers >= $MANY_WRITERS || $is_last);
+		$self->record($subject, 'oldest', %row);
+	}
+
+	return if !$writers;
+	$self->{sweep}->time_worst_commits;
+	$self->record($_, 'worst', $self->timing($_)) for @subjects;
+	return;
+}
+
+sub keeping_up
+{
+	my ($self) = @_;
+	for my $rate (@END_RATES)
+	{
+		$self->race(newest => $rate, 'false');
+		$self->race(listed => $rate, 'true');
+	}
+	return;
+}
+
+sub race
+{
+	my ($self, $case, $rate, $listed) = @_;
+	my @subjects = $self->{sweep}->subjects;
+	my @rows =
+	  Bench::KeepingUp::measure($self->{opt}, $rate, $listed, @subjects);
+	for my $subject (@subjects)
+	{
+		my $row = shift @rows;
+		if ($subject->{variant}{name} eq 'incremental')
+		{
+			$self->judge($row, locked => $LOCKED_SHARE);
+			$row->{verdict} .= ' (rate not reached)'
+			  if $row->{ends_per_s} < $RATE_REACHED * $rate;
+		}
+		$self->record($subject, sprintf('%s-%dk', $case, $rate / 1000), %$row);
+	}
 	return;
 }
 

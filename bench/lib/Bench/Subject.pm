@@ -5,7 +5,7 @@ use strict;
 use warnings FATAL => 'all';
 
 use FindBin;
-use List::Util  qw(min max);
+use List::Util  qw(min max sum);
 use Time::HiRes qw(sleep);
 
 use Bench::Background;
@@ -140,14 +140,14 @@ sub stats
 	  && $self->server->session->query('SELECT * FROM snapcache_stats');
 }
 
-# The share of snapshots that scanned since stats() returned $before.
-sub scanned_since
+# The share of snapshots that @counters counted since stats() returned $before.
+sub share_since
 {
-	my ($self, $before) = @_;
+	my ($self, $before, @counters) = @_;
 	my $now = $self->stats;
-	my ($hits, $misses) =
-	  map { $now ? $now->{$_} - $before->{$_} : 0 } qw(hits misses);
-	return $hits + $misses > 0 ? $misses / ($hits + $misses) : undef;
+	my ($hits, $misses, @counts) =
+	  map { $now ? $now->{$_} - $before->{$_} : 0 } qw(hits misses), @counters;
+	return $hits + $misses > 0 ? sum(@counts) / ($hits + $misses) : undef;
 }
 
 # Die unless the servers are what they are supposed to be: figures from a

@@ -7,6 +7,8 @@ package Bench::Sweep;
 use strict;
 use warnings FATAL => 'all';
 
+use List::Util qw(max);
+
 use Bench::Background;
 use Bench::Module qw(declare_routines);
 use Bench::Report qw(median);
@@ -15,6 +17,7 @@ use Bench::Workloads qw(workload);
 
 my $SUBXACTS = 4;    # of each open writer
 my $OLDEST_WRITERS = 11;
+my $DRAININGS = 3;
 
 # The kinds of background are idle, writers, and subxids (of one open writer).
 sub start
@@ -83,7 +86,7 @@ sub time_call
 		$subject->{timing} = {
 			times => [ map { $_->{typical} } @results ],
 			p99_ns => median(map { $_->{p99} } @results),
-			scanned => $subject->scanned_since($subject->{before})
+			scanned => $subject->share_since($subject->{before}, 'misses')
 		};
 	}
 	return;
@@ -102,7 +105,7 @@ sub time_oldest_commits
 
 		# Take some of the page faults of a new backend now.
 		$_->query('CALL bench_short_commits(100, NULL, NULL)') for @oldest;
-		$_->query('BEGIN; SELECT bench_begin_xid()') for @oldest;
+		$_->query('BEGIN; SELECT bench_begin_xid(0)') for @oldest;
 		$subject->{background}->renew($SUBXACTS);
 		$subject->server->flush_wal;
 		@$subject{qw(oldest timing)} = (\@oldest, { times => [] });
@@ -113,6 +116,27 @@ sub time_oldest_commits
 		  shift(@{ $_->{oldest} })->value('SELECT bench_end_xid(); COMMIT')
 		  for $self->subjects;
 	}
+	return;
+}
+
+# End all open writers, oldest first, and leave the longest of these commits
+# in each subject's {timing}.  The writers trade their xids for the module's
+# first, and get real ones again at the end.
+sub time_worst_commits
+{
+	my ($self) = @_;
+	$_->{timing} = { times => [] } for $self->subjects;
+	for my $subject (($self->subjects) x $DRAININGS)
+	{
+		my @writers = $subject->{background}->connections;
+		$_->query("COMMIT; BEGIN; SELECT bench_begin_xid($SUBXACTS)")
+		  for @writers;
+		$subject->server->flush_wal;
+		push @{ $subject->{timing}{times} },
+		  max map { $_->value('SELECT bench_end_xid(); COMMIT; BEGIN') }
+		  @writers;
+	}
+	$_->{background}->renew($SUBXACTS) for $self->subjects;
 	return;
 }
 

@@ -106,7 +106,7 @@ sub report
 		max => max(@ratios),
 		tps => median(@{ $subject->{rates} }),
 		versus_tps => median(@{ $baseline->{rates} }),
-		scanned => $subject->scanned_since($subject->{before}),
+		scanned => $subject->share_since($subject->{before}, 'misses'),
 		ratios => join(' ', map { sprintf '%.4f', $_ } @ratios));
 
 	$row{target} = $w->{targets}{"$row{server} $row{pg}"} // $w->{targets}{ $row{server} };
