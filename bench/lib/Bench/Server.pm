@@ -5,6 +5,7 @@ use strict;
 use warnings FATAL => 'all';
 
 use File::Path  qw(remove_tree);
+use Time::HiRes qw(sleep time);
 
 use Bench::Connection;
 use Bench::Process qw(owned_folder spawn alive finish run);
@@ -27,6 +28,14 @@ sub start
 
 	$self->create_data_folder;
 	$self->configure;
+	$self->launch;
+	return $self;
+}
+
+# Run postgres on the data folder, and connect as soon as it lets us.
+sub launch
+{
+	my ($self) = @_;
 	$self->{pid} = spawn(
 		[
 			@{ $self->{wrapper} // [] }, $self->program('postgres'),
@@ -36,9 +45,19 @@ sub start
 		env => $self->environment,
 		unprivileged => 1,
 		stop_signal => 'QUIT');
+
+	# wait_to() polls too seldom for a start that is being timed.
+	my $deadline = time + $PATIENCE;
+	sleep 0.001 while alive($self->{pid}) && !$self->ready && time < $deadline;
 	$self->wait_to('accept connections',
 		sub { $self->{session} = eval { $self->new_session } });
-	return $self;
+	return;
+}
+
+sub ready
+{
+	my ($self) = @_;
+	return (eval { slurp("$self->{data}/postmaster.pid") } // '') =~ /^ready/m;
 }
 
 sub create_data_folder

@@ -6,6 +6,7 @@
 #   setup      SQL to run before the background connections open
 #   idle       idle connections
 #   writers    open writers, each with "subxacts" subtransactions
+#   prepared   prepared transactions, each with "subxacts" subtransactions
 #   churn      update every row once, after the writers have opened, in
 #              "shuffled" or "id" order
 #   standby    run the load on a standby
@@ -14,6 +15,8 @@
 #              these changes
 #   targets    least ratio by strategy, or by strategy and major
 #   extra      run only on request
+#   scenario   measure not throughput but this, of Bench::Scenario; the targets
+#              are then greatest ratios, and other keys are the scenario's own
 package Bench::Workloads;
 
 use strict;
@@ -23,7 +26,7 @@ use Exporter   qw(import);
 use List::Util qw(max pairkeys);
 use POSIX      qw(ceil);
 
-our @EXPORT_OK = qw(workload workload_names workload_major settings_for);
+our @EXPORT_OK = qw(workload workload_groups workload_major settings_for);
 
 my %SETTINGS = (
 	shared_buffers => '1GB',
@@ -38,6 +41,7 @@ my %DEFAULTS = (
 	mix => [qw(point@9 write@1)],
 	idle => 0,
 	writers => 0,
+	prepared => 0,
 	settings => {},
 	targets => {});
 
@@ -53,6 +57,26 @@ my @THRESHOLD = (
 	settings => { old_snapshot_threshold => '60min' },
 	versus => { settings => { old_snapshot_threshold => -1 } },
 	versus_name => 'threshold off');
+my @REPLAY = (
+	scenario => 'replay',
+	rows => 0,
+	standby => 1,
+	writers => 1000,
+	subxacts => 30,
+	targets => { incremental => 1.2 });
+my @DELETED = (
+	scenario => 'deleted-rows',
+	rows => 100_000,
+	standby => 1,
+	writers => 1,
+	targets => { incremental => 1.03 });
+my @GROWTH = (
+	@IDLE,
+	scenario => 'table-growth',
+	rows => 0,
+	mix => ['wide@1'],
+	fixed_clients => 1,
+	updates => 8000);
 
 my @WORKLOADS = (
 	'one-client' => {
@@ -146,14 +170,45 @@ my @WORKLOADS = (
 		clients => [4],
 		mix => ['report@1'],
 		targets => { rebuild => 0.95, incremental => 0.95 }
-	});
+	},
+	'replay-oldest' => {@REPLAY},
+	'replay-random' => { @REPLAY, shuffled => 1 },
+	'restart' => {
+		scenario => 'restart',
+		rows => 0,
+		prepared => 10_000,
+		subxacts => 60,
+		settings => { max_prepared_transactions => 10_000 },
+		targets => { incremental => 1.5 }
+	},
+	'deleted-rows-4' => { @DELETED, writers => 4 },
+	'deleted-rows-100' => { @DELETED, writers => 100 },
+	'deleted-rows-1000' => { @DELETED, writers => 1000 },
+	'deleted-rows-4-subxacts' => { @DELETED, deleting_subxacts => 4 },
+	'deleted-rows-1000-subxacts' => { @DELETED, deleting_subxacts => 1000 },
+	'deleted-rows-far-apart' => {
+		@DELETED,
+		deleting_subxacts => 1000,
+		xids_apart => 1000,
+		targets => { incremental => 0.03 }
+	},
+	'table-growth-1' => { @GROWTH, clients => [1] },
+	'table-growth-16' => { @GROWTH, clients => [16] });
 my %WORKLOADS = @WORKLOADS;
 
-# The regular workloads, or the extra ones.
-sub workload_names
+# The workloads by group: throughput, extra, scenarios, and each scenario.
+sub workload_groups
 {
-	my ($extra) = @_;
-	return grep { !$WORKLOADS{$_}{extra} == !$extra } pairkeys @WORKLOADS;
+	my %groups;
+	for my $name (pairkeys @WORKLOADS)
+	{
+		my $w = $WORKLOADS{$name};
+		push @{ $groups{$_} }, $name
+		  for $w->{scenario} ? ('scenarios', $w->{scenario})
+		  : $w->{extra}      ? 'extra'
+		  :                    'throughput';
+	}
+	return %groups;
 }
 
 # The only major version that has this workload, if there is just one.
@@ -174,7 +229,8 @@ sub workload
 	$w{subxacts} &&= $opt->{subxacts} // $w{subxacts};
 	if ($opt->{smoke})
 	{
-		$w{$_} &&= ceil($w{$_} / 100) for qw(rows scale idle writers);
+		$w{$_} &&= ceil($w{$_} / 100)
+		  for qw(rows scale idle writers prepared updates xids_apart);
 		$w{subxacts} /= 100 if ($w{subxacts} // 0) > 1000;
 	}
 	return \%w;
