@@ -137,6 +137,45 @@ typedef struct ExtraSnapshotHooks
 	 * then see to it that it is never used, and return an invalid xid.
 	 */
 	TransactionId (*settle_xmin) (const struct PGPROC *proc);
+
+	/*
+	 * Answer TransactionIdIsInProgress() for an xid of another backend and
+	 * return true, or return false to have the ProcArray searched.  The
+	 * caller may hold buffer locks, and may have no snapshot.  Once the
+	 * answer is "no", pg_xact must have any outcome and later snapshots must
+	 * agree.
+	 */
+	bool		(*xid_in_progress) (TransactionId xid, bool *running);
+
+	/*
+	 * For CopySnapshot(): return NULL, or a copy of the struct that is
+	 * allocated in TopTransactionContext and points to arrays that other
+	 * copies may share.  They must stay as they are until the copy is passed
+	 * to free_snapshot, or that context is reset.  free_snapshot is called
+	 * for other copies too.
+	 */
+	Snapshot	(*copy_snapshot) (Snapshot snapshot);
+	void		(*free_snapshot) (Snapshot snapshot);
+
+	/*
+	 * This backend has begun a transaction.  Its fpLocalTransactionId is set,
+	 * and a full memory barrier has followed.  Must not raise an error.
+	 */
+	void		(*transaction_started) (void);
+
+	/*
+	 * Called with ProcArrayLock held while horizons are computed, with the
+	 * numbers of the PGPROCs that remain, in ascending order.  Return how
+	 * many of these, from the first on, surely have neither an xid nor an
+	 * xmin.
+	 */
+	int			(*count_idle_procs) (const int *pgprocnos, int count);
+
+	/*
+	 * Return true if the horizons for this database can't have passed xid, so
+	 * that it is no use computing them.  A wrong "true" only delays pruning.
+	 */
+	bool		(*xid_is_held_back) (TransactionId xid);
 } ExtraSnapshotHooks;
 
 typedef struct ExtraSnapshotHookAPI
@@ -168,6 +207,7 @@ typedef struct ExtraSnapshotHookAPI
 
 /* For the server's own use; in procarray.c */
 extern SnapshotHooks snapshot_hooks;
+extern ExtraSnapshotHooks extra_snapshot_hooks;
 
 extern void PublishSnapshotHookAPI(void);
 extern void ProcArrayReportChange(XidEvent event, TransactionId xid,
