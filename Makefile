@@ -120,6 +120,8 @@ test-module: tmp_built_for
 		VPATH=$(abspath $(root))/t/module PG_CONFIG='$(bindir)/pg_config' all
 	$(MAKE) -C tmp_module -f $(abspath $(root))/t/witness/Makefile \
 		VPATH=$(abspath $(root))/t/witness PG_CONFIG='$(bindir)/pg_config' all
+	$(MAKE) -C tmp_module -f $(abspath $(root))/t/property/Makefile \
+		VPATH=$(abspath $(root))/t/property PG_CONFIG='$(bindir)/pg_config' all
 
 endif # PGXS goals
 

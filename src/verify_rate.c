@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * verify_rate.c
- *	  Choosing the snapshots to verify.
+ *	  Choosing the snapshots and answers to verify.
  *
  *-------------------------------------------------------------------------
  */
@@ -12,24 +12,24 @@
 #include "prng.h"
 #include "verify_rate.h"
 
-int64		sc_verify_countdown = 0;
+int64		sc_verify_countdown[NUM_VERIFY_KINDS];
 
 static double rate = 0;
 
 /* Was the countdown drawn, by this process and for the present rate? */
-static bool countdown_drawn = false;
+static bool countdown_drawn[NUM_VERIFY_KINDS];
 
 /* GUC assign hook; also runs in processes that have no shared memory */
 void
 sc_set_verify_rate(double newval, void *extra)
 {
 	rate = newval;
-	sc_verify_countdown = 0;
-	countdown_drawn = false;
+	memset(sc_verify_countdown, 0, sizeof(sc_verify_countdown));
+	memset(countdown_drawn, 0, sizeof(countdown_drawn));
 }
 
 /*
- * The number of snapshots to pass over.  It is geometrically distributed, so
+ * The number to pass over.  It is geometrically distributed, so
  * that short connections are sampled as fairly as long ones.
  */
 static int64
@@ -48,18 +48,18 @@ draw_countdown(void)
 
 /* The slow path of sc_verify_is_due() */
 bool
-sc_verify_countdown_expired(void)
+sc_verify_countdown_expired(VerifyKind kind)
 {
-	if (!countdown_drawn)
+	if (!countdown_drawn[kind])
 	{
-		countdown_drawn = true;
-		sc_verify_countdown = draw_countdown() - 1;
+		countdown_drawn[kind] = true;
+		sc_verify_countdown[kind] = draw_countdown() - 1;
 	}
-	return sc_verify_countdown < 0;
+	return sc_verify_countdown[kind] < 0;
 }
 
 void
-sc_verify_done(void)
+sc_verify_done(VerifyKind kind)
 {
-	sc_verify_countdown = draw_countdown();
+	sc_verify_countdown[kind] = draw_countdown();
 }

@@ -62,23 +62,6 @@ xids_find(const TransactionId *xids, int count, TransactionId xid)
 	return (at < count && xids[at] == xid) ? at : -1;
 }
 
-/* Store xid at the given index, moving the rest up.  There must be room. */
-static inline void
-xids_insert_at(TransactionId *xids, int count, int at, TransactionId xid)
-{
-	if (at < count)
-		memmove(&xids[at + 1], &xids[at], (count - at) * sizeof(TransactionId));
-	xids[at] = xid;
-}
-
-/* Add xid in order and return the new count.  There must be room. */
-static inline int
-xids_insert(TransactionId *xids, int count, TransactionId xid)
-{
-	xids_insert_at(xids, count, xids_lower_bound(xids, count, xid), xid);
-	return count + 1;
-}
-
 /* Remove xid if it is there, and return the new count. */
 static inline int
 xids_remove(TransactionId *xids, int count, TransactionId xid)

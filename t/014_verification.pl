@@ -20,8 +20,8 @@ my @cases = (
 	[ 'lost xid', 'entry', 0, 'lacks a running' ],
 	[ 'extra xid', 'entry', 0, 'is not running' ],
 	[ 'lost subxid', 'entry', 5, 'lacks a running' ],
-	[ 'stale subxid', 'entry', 5, 'out of order' ],
-	[ 'huge counts', 'entry', 0, 'lacks a running' ]);
+	[ 'stale subxid', 'entry', 5, 'out of order' ]);
+push @cases, [ 'huge counts', 'entry', 0, 'lacks a running' ] unless incremental();
 push @cases, [ 'order', 'entry', 5, 'out of order' ],
   [ 'lost subxid', 'entry', 100, 'disagree with pg_subtrans' ],
   [ 'lost overflow', 'entry', 300, 'disagree with pg_subtrans' ],

@@ -10,13 +10,17 @@
 #include "fmgr.h"
 
 #include "cache/abandoned.h"
+#include "cache/awake.h"
 #include "cache/cache.h"
 #include "cache/claim.h"
 #include "cache/entry.h"
+#include "cache/hidden.h"
+#include "cache/holder.h"
+#include "cache/in_progress_verify.h"
 #include "cache/incremental.h"
 #include "cache/rebuild.h"
-#include "cache/running.h"
 #include "cache/serve.h"
+#include "cache/sharing.h"
 #include "cache/verify.h"
 #include "cache/xid_queue.h"
 #include "settings.h"
@@ -34,6 +38,17 @@ install_extra_hooks(void)
 
 	if (api != NULL)
 	{
+		if (snapcache_strategy == STRATEGY_INCREMENTAL)
+		{
+			hooks.settle_xmin = sc_settle_and_note_holder;
+			hooks.xid_in_progress = sc_answer_in_progress;
+			hooks.copy_snapshot = sc_share_snapshot;
+			hooks.free_snapshot = sc_unshare_snapshot;
+			hooks.transaction_started = sc_awake_note_start;
+			hooks.count_idle_procs = sc_count_asleep;
+			hooks.xid_is_held_back = sc_is_held_back;
+			sc_in_progress_register_callback();
+		}
 		api->install(&hooks, sizeof(hooks));
 		return;
 	}
@@ -42,7 +57,7 @@ install_extra_hooks(void)
 	if (!IsUnderPostmaster)
 		ereport(LOG,
 				(errmsg("snapcache is active, but this server was built with the patches of snapcache 1.0"),
-				 errdetail("Newer patches fix rare errors: \"missing chunk\" in VACUUM FULL, CLUSTER and CREATE INDEX, recovery conflicts in spite of \"hot_standby_feedback\", and \"could not access status of transaction\" in savepoints after a promotion."),
+				 errdetail("Newer patches fix rare errors: \"missing chunk\" in VACUUM FULL, CLUSTER and CREATE INDEX, recovery conflicts in spite of \"hot_standby_feedback\", and \"could not access status of transaction\" in savepoints after a promotion. They also speed up row locks, pruning and long snapshots."),
 				 errhint("Rebuild the server with the patches that come with this release of snapcache.")));
 }
 
@@ -124,7 +139,8 @@ sc_cache_shmem_request(void)
 	if (snapcache_strategy == STRATEGY_INCREMENTAL)
 	{
 		sc_queue_shmem_request();
-		sc_running_shmem_request();
+		sc_hidden_shmem_request();
+		sc_awake_shmem_request();
 		sc_map_shmem_request();
 		sc_missing_page_shmem_request();
 	}
@@ -142,7 +158,8 @@ sc_cache_shmem_init(void)
 	if (snapcache_strategy == STRATEGY_INCREMENTAL)
 	{
 		sc_queue_shmem_init();
-		sc_running_shmem_init();
+		sc_hidden_shmem_init();
+		sc_awake_shmem_init();
 		sc_map_shmem_init();
 		sc_missing_page_shmem_init();
 	}
@@ -158,11 +175,11 @@ sc_cache_summarize(void)
 
 	LWLockAcquire(sc_build_lock, LW_SHARED);
 	LWLockAcquire(ProcArrayLock, LW_SHARED);
-	summary.xmin = sc_entry->xmin;
-	summary.xmax = sc_entry->xmax;
-	summary.xid_count = sc_entry->xcnt;
-	summary.subxid_count = sc_entry->subxcnt;
-	summary.overflowed = sc_entry->nunlisted > 0;
+	summary.xmin = sc_entry->contents.xmin;
+	summary.xmax = sc_entry->contents.xmax;
+	summary.xid_count = sc_list_count(&sc_entry->contents.tops);
+	summary.subxid_count = sc_list_count(&sc_entry->contents.subs);
+	summary.overflowed = sc_entry->contents.nunlisted > 0;
 	summary.valid = sc_entry_version() != ENTRY_INVALID;
 	LWLockRelease(ProcArrayLock);
 	LWLockRelease(sc_build_lock);

@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * entry.c
- *	  Copying snapshots out of the shared entry.
+ *	  The entry's shared memory, and copying its plain arrays.
  *
  *-------------------------------------------------------------------------
  */
@@ -12,36 +12,41 @@
 
 #include "cache/entry.h"
 #include "settings.h"
-#include "subtrans/map.h"
-#include "xid_array.h"
-
-/*
- * A snapshot is copied several times per statement.  Beyond this many subxids
- * it is cheaper to leave them out and look up parents in the map.
- */
-#define MAX_COPIED_SUBXIDS 256
 
 SnapcacheEntry *sc_entry = NULL;
+XidList		sc_tops;
+XidList		sc_subs;
 TransactionId *sc_entry_xip = NULL;
 TransactionId *sc_entry_subxip = NULL;
 
 static Size
 entry_shmem_size(void)
 {
+	int			nxids = snapcache_max_xids() + snapcache_max_subxids();
+
 	return add_size(offsetof(EntryShmem, xids),
-					mul_size(snapcache_max_xids() + snapcache_max_subxids(),
+					mul_size(snapcache_strategy == STRATEGY_REBUILD ? nxids : 0,
 							 sizeof(TransactionId)));
 }
 
 void
 sc_entry_shmem_request(void)
 {
+	int			slots = snapcache_max_xids();
+
 	RequestAddinShmemSpace(entry_shmem_size());
+	if (snapcache_strategy == STRATEGY_INCREMENTAL)
+	{
+		RequestAddinShmemSpace(sc_list_shmem_size(slots, slots));
+		RequestAddinShmemSpace(sc_list_shmem_size(snapcache_max_subxids(),
+												  REMOVED_SUBXIDS_PER_SLOT * slots));
+	}
 }
 
 void
 sc_entry_shmem_init(void)
 {
+	int			slots = snapcache_max_xids();
 	bool		found;
 	EntryShmem *shmem;
 
@@ -57,31 +62,24 @@ sc_entry_shmem_init(void)
 
 	shmem = ShmemInitStruct("snapcache entry", entry_shmem_size(), &found);
 	sc_entry = &shmem->entry;
-	sc_entry_xip = shmem->xids;
-	sc_entry_subxip = shmem->xids + snapcache_max_xids();
-
 	if (!found)
 	{
 		memset(shmem, 0, offsetof(EntryShmem, xids));
 		pg_atomic_init_u64(&sc_entry->version, ENTRY_INVALID);
-		sc_entry->recovery = true;
+		sc_entry->contents.recovery = true;
 	}
-}
 
-/*
- * Should a reader do without a complete list of subxids that it could have?
- *
- * That pays only as long as the map can name the parents.  Once the oldest
- * transaction is about to outlive the map we list the subxids after all,
- * provided that core's snapshot could be as large.
- */
-static inline bool
-too_many_to_copy(const SnapcacheEntry *entry, uint32 xcnt, uint32 subxcnt)
-{
-	return subxcnt > MAX_COPIED_SUBXIDS &&
-		snapcache_strategy == STRATEGY_INCREMENTAL &&
-		(sc_map_covers(entry->xmin, entry->xmax) ||
-		 subxcnt > xcnt * PGPROC_MAX_CACHED_SUBXIDS);
+	if (snapcache_strategy == STRATEGY_INCREMENTAL)
+	{
+		sc_list_shmem_init(&sc_tops, "snapcache xids", slots, slots);
+		sc_list_shmem_init(&sc_subs, "snapcache subxids", snapcache_max_subxids(),
+						   REMOVED_SUBXIDS_PER_SLOT * slots);
+	}
+	else
+	{
+		sc_entry_xip = shmem->xids;
+		sc_entry_subxip = shmem->xids + snapcache_max_xids();
+	}
 }
 
 /*
@@ -89,35 +87,22 @@ too_many_to_copy(const SnapcacheEntry *entry, uint32 xcnt, uint32 subxcnt)
  * and so keep their leader's.
  */
 static pg_noinline void
-drop_own_xids(Snapshot snapshot, TransactionId myxid, bool sorted)
+drop_own_xids(Snapshot snapshot)
 {
 	int			nown = MyProc->subxidStatus.count;
 	int			next = 0;
 	int			kept = 0;
 
-	/* A hidden xid is in nobody's xmin but its owner's. */
-	if (xid_before(myxid, snapshot->xmin))
-		snapshot->xmin = myxid;
-
-	if (sorted)
-		snapshot->xcnt = xids_remove(snapshot->xip, (int) snapshot->xcnt, myxid);
-	else
+	for (uint32 i = 0; i < snapshot->xcnt; i++)
 	{
-		for (uint32 i = 0; i < snapshot->xcnt; i++)
+		if (snapshot->xip[i] == MyProc->xid)
 		{
-			if (snapshot->xip[i] == myxid)
-			{
-				snapshot->xip[i] = snapshot->xip[--snapshot->xcnt];
-				break;
-			}
+			snapshot->xip[i] = snapshot->xip[--snapshot->xcnt];
+			break;
 		}
 	}
 
-	/*
-	 * Our subxids are listed in the order that they have in our PGPROC.  Any
-	 * that it had no room for stay, which is as harmless as their being past
-	 * xmax: visibility checks recognize their own transaction first.
-	 */
+	/* Our subxids are listed in the order that they have in our PGPROC. */
 	if (nown == 0)
 		return;
 	for (int i = 0; i < snapshot->subxcnt; i++)
@@ -131,49 +116,29 @@ drop_own_xids(Snapshot snapshot, TransactionId myxid, bool sorted)
 }
 
 /*
- * Fill a snapshot from the entry, as this backend should see it.
+ * Under the rebuild strategy, fill a snapshot as this backend should see it.
  *
  * The entry may be changing meanwhile, so this must be safe on any mixture of
  * old and new fields.  The caller sets snapXactCompletionCount if the copy
  * turns out to be good.
  */
 void
-sc_entry_copy(Snapshot snapshot, SnapshotHorizon *horizon)
+sc_entry_copy_arrays(Snapshot snapshot, const EntryContents *seen)
 {
-	SnapcacheEntry entry = *sc_entry;
-	TransactionId myxid = MyProc->xid;
-	uint32		xcnt;
-	uint32		subxcnt;
-	bool		overflowed;
-
-	/* Fetch each field just once. */
-	pg_compiler_barrier();
-	xcnt = Min((uint32) entry.xcnt, (uint32) snapcache_max_xids());
-	subxcnt = Min((uint32) entry.subxcnt, (uint32) snapcache_max_subxids());
+	uint32		xcnt = Min((uint32) seen->tops.nitems, (uint32) snapcache_max_xids());
+	uint32		subxcnt = Min((uint32) seen->subs.nitems, (uint32) snapcache_max_subxids());
 
 	/* Neither we nor core may reuse this snapshot if we give up on it. */
 	snapshot->snapXactCompletionCount = 0;
 
-	overflowed = entry.nunlisted > 0;
-	if (!entry.recovery)
-	{
-		if (overflowed && TransactionIdIsValid(myxid) &&
-			entry.sole_unlisted == myxid)
-			overflowed = false;
-		if (overflowed || too_many_to_copy(&entry, xcnt, subxcnt))
-		{
-			overflowed = true;
-			subxcnt = 0;
-		}
-	}
-
-	*horizon = entry.horizon;
-	snapshot->xmin = entry.xmin;
-	snapshot->xmax = entry.xmax;
+	snapshot->xmin = sc_entry_my_xmin(seen);
+	snapshot->xmax = seen->xmax;
+	snapshot->suboverflowed = sc_entry_is_overflowed(seen);
+	snapshot->takenDuringRecovery = seen->recovery;
+	if (snapshot->suboverflowed && !seen->recovery)
+		subxcnt = 0;
 	snapshot->xcnt = xcnt;
 	snapshot->subxcnt = (int32) subxcnt;
-	snapshot->suboverflowed = overflowed;
-	snapshot->takenDuringRecovery = entry.recovery;
 
 	SC_INJECTION_POINT("snapcache-copying", snapshot);
 
@@ -182,8 +147,9 @@ sc_entry_copy(Snapshot snapshot, SnapshotHorizon *horizon)
 	if (subxcnt > 0)
 		memcpy(snapshot->subxip, sc_entry_subxip, subxcnt * sizeof(TransactionId));
 
-	if (TransactionIdIsValid(myxid) && xid_before(myxid, entry.xmax))
-		drop_own_xids(snapshot, myxid, entry.sorted);
+	if (TransactionIdIsValid(MyProc->xid) && xid_before(MyProc->xid, seen->xmax))
+		drop_own_xids(snapshot);
 
-	sc_mark_as_ours(snapshot, entry.sorted);
+	/* A scan finds a standby's xids in order. */
+	sc_mark_as_ours(snapshot, seen->recovery);
 }

@@ -19,6 +19,7 @@ sc_fetch_locked(Snapshot snapshot, SnapshotHorizon *horizon, bool set_xmin,
 				ScanPublisher publish)
 {
 	Source		source = SOURCE_SCAN;
+	EntryContents seen;
 	uint64		count;
 	bool		valid;
 	bool		in_recovery;
@@ -29,26 +30,31 @@ sc_fetch_locked(Snapshot snapshot, SnapshotHorizon *horizon, bool set_xmin,
 	in_recovery = RecoveryInProgress();
 	valid = sc_entry_version() == count;
 
-	/* A builder needs only a shared lock: pairs with sc_entry_validate() */
-	pg_read_barrier();
+	/* A builder needs only a shared lock, so this too depends on its barrier. */
+	sc_entry_read(&seen);
 
 	if (is_current(snapshot, count, in_recovery))
 		source = SOURCE_LOCAL;
-	else if (valid && sc_entry->recovery == in_recovery)
+	else if (valid && seen.recovery == in_recovery)
 	{
-		sc_entry_copy(snapshot, horizon);
-		snapshot->snapXactCompletionCount = count;
-		source = SOURCE_SHARED;
-		sc_count(COUNT_FALLBACKS_LOCKED);
+		if (snapcache_strategy == STRATEGY_REBUILD)
+			sc_entry_copy_arrays(snapshot, &seen);
+		if (complete(snapshot, horizon, &seen, count))
+		{
+			source = SOURCE_SHARED;
+			sc_count(COUNT_FALLBACKS_LOCKED);
+		}
 	}
-	else
+	else if (valid || seen.unsorted)
+		sc_count(COUNT_FALLBACKS_PROMOTION);
+
+	if (source == SOURCE_SCAN)
 	{
 		snapcache_core->scan(snapshot);
 		sc_mark_as_ours(snapshot, snapshot->takenDuringRecovery);
-		sc_current_horizon(horizon);
-		if (valid)
-			sc_count(COUNT_FALLBACKS_PROMOTION);
-		else if (publish != NULL && !*sc_suspended)
+		horizon->latest_completed = TransamVariables->latestCompletedXid;
+		horizon->oldest_xid = TransamVariables->oldestXid;
+		if (!valid && publish != NULL && !*sc_suspended)
 			publish(snapshot);
 	}
 

@@ -11,13 +11,8 @@
 #include "access/xlog.h"
 
 #include "cache/claim.h"
-#include "cache/entry.h"
-
-/*
- * How often to try without a lock.  Whoever is updating the entry may have
- * been descheduled, so it is better to queue for ProcArrayLock than to spin.
- */
-#define LOCK_FREE_ATTEMPTS 4
+#include "cache/fill.h"
+#include "settings.h"
 
 typedef enum Source
 {
@@ -45,6 +40,21 @@ is_current(Snapshot snapshot, uint64 count, bool in_recovery)
 }
 
 /*
+ * Make a snapshot of a whole copy of the entry.  Under the rebuild strategy it
+ * has its arrays already.
+ */
+static inline bool
+complete(Snapshot snapshot, SnapshotHorizon *horizon, const EntryContents *seen, uint64 version)
+{
+	sc_entry_horizon(seen, horizon);
+	if (snapcache_strategy == STRATEGY_INCREMENTAL)
+		return sc_fill_snapshot(snapshot, seen, version);
+
+	snapshot->snapXactCompletionCount = version;
+	return true;
+}
+
+/*
  * Get the current snapshot with no lock, and advertise its xmin if set_xmin.
  * On failure MyProc->xmin is as it was.
  */
@@ -52,53 +62,52 @@ static pg_attribute_always_inline Source
 try_lock_free(Snapshot snapshot, SnapshotHorizon *horizon, bool set_xmin)
 {
 	bool		in_recovery = RecoveryInProgress();
+	EntryContents seen;
 
 	for (int attempt = 0; attempt < LOCK_FREE_ATTEMPTS; attempt++)
 	{
-		uint64		version = sc_entry_version();
+		uint64		version = sc_entry_await_version();
 		Source		source = SOURCE_LOCAL;
+		TransactionId xmin = snapshot->xmin;
 		uint32		claim = 0;
 
 		if (version == ENTRY_INVALID)
 			break;
-		if (version == ENTRY_UPDATING)
-		{
-			pg_spin_delay();
-			continue;
-		}
 
 		if (!is_current(snapshot, version, in_recovery))
 		{
-			/* pairs with the write barrier in sc_entry_validate() */
-			pg_read_barrier();
-			sc_entry_copy(snapshot, horizon);
-			if (snapshot->takenDuringRecovery != in_recovery)
+			sc_entry_read(&seen);
+			if (seen.recovery != in_recovery)
 				break;
+			if (snapcache_strategy == STRATEGY_REBUILD)
+				sc_entry_copy_arrays(snapshot, &seen);
+			xmin = sc_entry_my_xmin(&seen);
 			source = SOURCE_SHARED;
 		}
 
 		SC_INJECTION_POINT("snapcache-before-xmin", NULL);
 
 		if (set_xmin)
-			claim = sc_claim_xmin(snapshot->xmin);
+			claim = sc_claim_xmin(xmin);
 
 		SC_INJECTION_POINT("snapcache-after-xmin", NULL);
 
 		/*
 		 * If the version is unchanged after this barrier, the copy is whole
-		 * (pairs with the write barrier in sc_event_apply()).  And any
+		 * (pairs with the write barrier in sc_entry_begin_update()).  And any
 		 * horizon that could free a row that we see will be computed after
 		 * the next commit, and will see our xmin (pairs with the barrier in
 		 * that commit's release of ProcArrayLock).  It then either respects
 		 * the xmin or keeps us from confirming it.
+		 *
+		 * The lists can be read after that, since they keep their past.  So a
+		 * commit spoils an attempt only within these few instructions.
 		 */
 		pg_memory_barrier();
 		if (likely(sc_entry_version() == version) &&
-			(!set_xmin || likely(sc_confirm_xmin(claim))))
-		{
-			snapshot->snapXactCompletionCount = version;
+			(!set_xmin || likely(sc_confirm_xmin(claim))) &&
+			(source == SOURCE_LOCAL || likely(complete(snapshot, horizon, &seen, version))))
 			return source;
-		}
 
 		if (set_xmin)
 			sc_withdraw_xmin(claim);

@@ -5,13 +5,15 @@
  *
  * The hook runs under exclusive ProcArrayLock, mostly after commit, and whether
  * or not this backend has the cache enabled.  It must be quick and must not
- * fail.
+ * fail.  It works on a draft of the entry, so that readers are kept out only
+ * while that is stored.
  *
  *-------------------------------------------------------------------------
  */
 #include "postgres.h"
 
 #include "cache/entry.h"
+#include "cache/fill.h"
 #include "cache/incremental.h"
 #include "cache/replay.h"
 #include "cache/running.h"
@@ -24,6 +26,7 @@ void
 sc_event_apply(XidEvent event, TransactionId xid,
 			   int nsubxids, const TransactionId *subxids)
 {
+	EntryContents draft = sc_entry->contents;
 	TransactionId xmax;
 
 	SC_INJECTION_POINT("snapcache-reporting", NULL);
@@ -37,21 +40,45 @@ sc_event_apply(XidEvent event, TransactionId xid,
 	xmax = XidFromFullTransactionId(TransamVariables->latestCompletedXid);
 	TransactionIdAdvance(xmax);
 
-	pg_atomic_write_u64(&sc_entry->version, ENTRY_UPDATING);
-	/* pairs with the memory barrier in try_lock_free() */
-	pg_write_barrier();
-
-	if (sc_entry->recovery && event != XID_EVENT_RECOVERY_END)
-		sc_replay_apply(event, xid, nsubxids, subxids, xmax);
+	if (draft.recovery && event != XID_EVENT_RECOVERY_END)
+		sc_replay_apply(&draft, event, xid, nsubxids, subxids, xmax);
 	else
-		sc_running_apply(event, xid, nsubxids, subxids, xmax);
-	sc_entry->xmax = xmax;
-	sc_entry->sorted = true;
+		sc_running_apply(&draft, event, xid, nsubxids, subxids, xmax);
+	draft.xmax = xmax;
+
+	if (event == XID_EVENT_PREPARE)
+		sc_fill_note_prepare();
 
 	/* That may have been the xid for which there was no room. */
-	if (unlikely(*sc_suspended))
+	if (unlikely(*sc_suspended || draft.unsorted))
+	{
 		sc_entry_invalidate();
+		sc_entry->contents = draft;
+	}
 	else
-		sc_entry_validate();
+	{
+		sc_entry_begin_update();
+		sc_entry_publish(&draft);
+	}
 	sc_count_event(event);
+}
+
+/*
+ * Publish the entry if it waits for its prepared transactions to be sorted.
+ * Nothing tells us which of them is the last to be recovered, so that is left
+ * to the first reader or report after recovery.
+ */
+void
+sc_incremental_complete(void)
+{
+	EntryContents draft;
+
+	LWLockAcquire(ProcArrayLock, LW_EXCLUSIVE);
+	draft = sc_entry->contents;
+	if (draft.unsorted && !*sc_suspended)
+	{
+		sc_running_sort(&draft);
+		sc_entry_publish(&draft);
+	}
+	LWLockRelease(ProcArrayLock);
 }

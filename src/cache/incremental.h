@@ -12,5 +12,6 @@
 
 extern void sc_event_apply(XidEvent event, TransactionId xid,
 						   int nsubxids, const TransactionId *subxids);
+extern void sc_incremental_complete(void);
 
 #endif							/* SNAPCACHE_INCREMENTAL_H */

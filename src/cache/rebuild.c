@@ -53,21 +53,20 @@ sc_event_invalidate(XidEvent event, TransactionId xid,
 static void
 publish_scan(Snapshot scan)
 {
-	SnapcacheEntry *entry = sc_entry;
 	TransactionId myxid = MyProc->xid;
+	EntryContents draft = {
+		.xmin = scan->xmin,
+		.xmax = scan->xmax,
+		.tops.nitems = (int) scan->xcnt,
+		.subs.nitems = scan->subxcnt,
+		.nunlisted = scan->suboverflowed ? 1 : 0,
+		.recovery = scan->takenDuringRecovery,
+	};
 
 	/* Our xmin counts an xid that nobody else's may. */
 	if (TransactionIdIsValid(myxid) && snapcache_my_xid_is_hidden())
 		return;
 
-	entry->xmin = scan->xmin;
-	entry->xmax = scan->xmax;
-	entry->xcnt = (int) scan->xcnt;
-	entry->subxcnt = scan->subxcnt;
-	entry->nunlisted = scan->suboverflowed ? 1 : 0;
-	entry->sole_unlisted = InvalidTransactionId;
-	entry->recovery = scan->takenDuringRecovery;
-	entry->sorted = scan->takenDuringRecovery;
 	if (scan->xcnt > 0)
 		memcpy(sc_entry_xip, scan->xip, scan->xcnt * sizeof(TransactionId));
 	if (scan->subxcnt > 0)
@@ -75,19 +74,19 @@ publish_scan(Snapshot scan)
 
 	if (TransactionIdIsValid(myxid) && xid_before(myxid, scan->xmax))
 	{
-		sc_entry_xip[entry->xcnt++] = myxid;
+		sc_entry_xip[draft.tops.nitems++] = myxid;
 
 		if (!MyProc->subxidStatus.overflowed)
 		{
-			memcpy(sc_entry_subxip + entry->subxcnt, MyProc->subxids.xids,
+			memcpy(sc_entry_subxip + draft.subs.nitems, MyProc->subxids.xids,
 				   MyProc->subxidStatus.count * sizeof(TransactionId));
-			entry->subxcnt += MyProc->subxidStatus.count;
+			draft.subs.nitems += MyProc->subxidStatus.count;
 		}
-		else if (entry->nunlisted++ == 0)
-			entry->sole_unlisted = myxid;
+		else if (draft.nunlisted++ == 0)
+			draft.unlisted = myxid;
 	}
 
-	sc_entry_validate();
+	sc_entry_publish(&draft);
 }
 
 /*

@@ -16,70 +16,61 @@
  */
 #include "postgres.h"
 
-#include "cache/entry.h"
 #include "cache/replay.h"
-#include "xid_array.h"
+
+static inline void
+remove_known(EntryContents *draft, TransactionId xid)
+{
+	ListedXid  *item;
+
+	if (xid_before(xid, draft->xmax) &&
+		(item = sc_list_find(&sc_subs, &draft->subs, xid)) != NULL)
+		sc_list_remove(&sc_subs, &draft->subs, item);
+}
 
 /*
- * Remove several xids, in one pass if they ascend, as they do in WAL records.
+ * Append the xids in a range.  Core has pruned them already, and has no room
+ * for more than our list has.
  */
-static int
-remove_xids(TransactionId *xids, int count, const TransactionId *gone, int ngone)
+static void
+append_known(EntryContents *draft, TransactionId from, TransactionId to)
 {
-	int			next = 0;
+	ListedXid  *items = &sc_subs.items[draft->subs.nitems];
+	TransactionId *xids = (TransactionId *) items;
+	int			count = snapcache_core->known_assigned_xids(from, to, xids,
+															&draft->last_overflowed);
 
-	while (next < ngone)
+	/* They arrive packed, in the room that they are to take.  Spread them. */
+	for (int i = count - 1; i >= 0; i--)
+		items[i] = (ListedXid)
 	{
-		int			kept = xids_lower_bound(xids, count, gone[next]);
-		int			end = next + 1;
-
-		while (end < ngone && xid_before(gone[end - 1], gone[end]))
-			end++;
-
-		for (int i = kept; i < count; i++)
-		{
-			while (next < end && xid_before(gone[next], xids[i]))
-				next++;
-			if (next == end || gone[next] != xids[i])
-				xids[kept++] = xids[i];
-		}
-		count = kept;
-		next = end;
-	}
-	return count;
+		.xid = xids[i]
+	};
+	draft->subs.nitems += count;
 }
 
 /*
  * Bring the entry up to date but for its xmax, which is about to become xmax.
  */
 void
-sc_replay_apply(XidEvent event, TransactionId xid,
+sc_replay_apply(EntryContents *draft, XidEvent event, TransactionId xid,
 				int nsubxids, const TransactionId *subxids, TransactionId xmax)
 {
-	SnapcacheEntry *entry = sc_entry;
-	TransactionId *xids = sc_entry_subxip;
-	TransactionId from = entry->xmax;
-	TransactionId last_overflowed;
-	int			count = entry->subxcnt;
-
 	if (event == XID_EVENT_REPLAY_RESET)
 	{
-		from = InvalidTransactionId;
-		count = 0;
+		sc_list_clear(&sc_subs, &draft->subs);
+		append_known(draft, InvalidTransactionId, xmax);
 	}
 	else
 	{
-		count = remove_xids(xids, count, subxids, nsubxids);
 		if (TransactionIdIsValid(xid))
-			count = xids_remove(xids, count, xid);
+			remove_known(draft, xid);
+		for (int i = 0; i < nsubxids; i++)
+			remove_known(draft, subxids[i]);
+		append_known(draft, draft->xmax, xmax);
 	}
 
-	/* What xmax passes over is taken from core, which has pruned it already. */
-	count += snapcache_core->known_assigned_xids(from, xmax, xids + count,
-												 &last_overflowed);
-
-	entry->subxcnt = count;
-	entry->xmin = count > 0 ? xids[0] : xmax;
-	entry->nunlisted =
-		TransactionIdPrecedesOrEquals(entry->xmin, last_overflowed) ? 1 : 0;
+	draft->xmin = sc_list_oldest(&sc_subs, &draft->subs, xmax);
+	draft->nunlisted =
+		TransactionIdPrecedesOrEquals(draft->xmin, draft->last_overflowed) ? 1 : 0;
 }

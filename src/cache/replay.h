@@ -8,9 +8,9 @@
 #ifndef SNAPCACHE_REPLAY_H
 #define SNAPCACHE_REPLAY_H
 
-#include "snapshot_hook.h"
+#include "cache/entry.h"
 
-extern void sc_replay_apply(XidEvent event, TransactionId xid,
+extern void sc_replay_apply(EntryContents *draft, XidEvent event, TransactionId xid,
 							int nsubxids, const TransactionId *subxids,
 							TransactionId xmax);
 

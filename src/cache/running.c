@@ -3,137 +3,128 @@
  * running.c
  *	  Keeping the entry current on a primary.
  *
- * The entry's xip holds exactly the running top-level xids that precede xmax.
- * Each of them either has all of its live subxids that precede xmax in
- * subxip, or has none there and is "unlisted".  While any transaction is
- * unlisted, other backends' snapshots are overflowed.
+ * sc_tops holds exactly the running top-level xids that precede xmax.  Each of
+ * them either has all of its live subxids that precede xmax in sc_subs, or has
+ * none there and is "unlisted".  While any transaction is unlisted, other
+ * backends' snapshots are overflowed.
  *
- * All arrays ascend, and are searched and shifted from the end.  The work for
- * a transaction thus depends on how many began after it and are still open,
- * and not on how many began before it.
+ * A transaction's subxids form a chain, from the newest to the oldest.  The
+ * state of its top-level item leads to the first, and that of each subxid to
+ * the next.  A link is the subxid's distance from the top-level xid, so that it
+ * survives a rearrangement.  The end of a transaction thus touches no xids but
+ * its own.
  *
  *-------------------------------------------------------------------------
  */
 #include "postgres.h"
 
-#include "storage/shmem.h"
-
-#include "cache/entry.h"
+#include "cache/hidden.h"
 #include "cache/running.h"
 #include "cache/suspend.h"
 #include "cache/xid_queue.h"
 #include "counters.h"
 #include "subtrans/missing_page.h"
-#include "xid_array.h"
 
-/* In shared memory, and used only under exclusive ProcArrayLock */
-static TransactionId *owners;	/* top-level xid of each element of subxip */
-static TransactionId *unlisted; /* sc_entry->nunlisted xids */
+#define END_OF_CHAIN	0
+#define UNLISTED		(XID_REMOVED - 1)
 
-static Size
-running_shmem_size(void)
-{
-	return mul_size(snapcache_max_subxids() + snapcache_max_xids(),
-					sizeof(TransactionId));
-}
-
-void
-sc_running_shmem_request(void)
-{
-	RequestAddinShmemSpace(running_shmem_size());
-}
-
-void
-sc_running_shmem_init(void)
-{
-	bool		found;
-
-	owners = ShmemInitStruct("snapcache running set", running_shmem_size(), &found);
-	unlisted = owners + snapcache_max_subxids();
-}
-
-/* Index of top's first subxid from the given index on, or count */
-static inline int
-next_owned(TransactionId top, int at, int count)
-{
-	while (at < count && owners[at] != top)
-		at++;
-	return at;
-}
-
-/* Remove top's subxids from "from" onwards. */
+/* Remove a listed transaction's subxids from "from" onwards. */
 static inline void
-remove_subxids(TransactionId top, TransactionId from)
+remove_subxids(EntryContents *draft, ListedXid *top, TransactionId from)
 {
-	TransactionId *subxip = sc_entry_subxip;
-	int			count = sc_entry->subxcnt;
-	int			gone = next_owned(top, xids_lower_bound(subxip, count, from), count);
-	int			kept = gone;
-
-	while (gone < count)
+	while (top->state != END_OF_CHAIN && !xid_before(top->xid + top->state, from))
 	{
-		int			start = gone + 1;
+		ListedXid  *sub = sc_list_find(&sc_subs, &draft->subs, top->xid + top->state);
 
-		gone = next_owned(top, start, count);
-		if (gone > start)
+		if (unlikely(sub == NULL))
 		{
-			memmove(&subxip[kept], &subxip[start], (gone - start) * sizeof(TransactionId));
-			memmove(&owners[kept], &owners[start], (gone - start) * sizeof(TransactionId));
-			kept += gone - start;
+			sc_suspend_from_hook("A running subtransaction is missing from the shared snapshot.");
+			return;
 		}
+		top->state = sub->state;
+		sc_list_remove(&sc_subs, &draft->subs, sub);
 	}
-	sc_entry->subxcnt = kept;
-}
-
-static inline void
-add_top(TransactionId xid)
-{
-	if (likely(sc_entry->xcnt < snapcache_max_xids()))
-		sc_entry->xcnt = xids_insert(sc_entry_xip, sc_entry->xcnt, xid);
-	else
-		sc_suspend_from_hook("More transactions seem to be running than the server has room for.");
-}
-
-static inline bool
-is_unlisted(TransactionId top)
-{
-	return xids_find(unlisted, sc_entry->nunlisted, top) >= 0;
 }
 
 static void
-unlist(TransactionId top)
+unlist(EntryContents *draft, ListedXid *top)
 {
-	if (is_unlisted(top))
+	if (top->state == UNLISTED)
 		return;
 
-	remove_subxids(top, top);
-	sc_entry->nunlisted = xids_insert(unlisted, sc_entry->nunlisted, top);
+	remove_subxids(draft, top, top->xid);
+	top->state = UNLISTED;
+	draft->unlisted ^= top->xid;
+	draft->nunlisted++;
 	sc_count(COUNT_FALLBACKS_UNLISTED);
 }
 
-static void
-add_subxid(TransactionId top, TransactionId xid)
+/* Returns NULL if there is no room. */
+static inline ListedXid *
+add_top(EntryContents *draft, TransactionId xid)
 {
-	int			count = sc_entry->subxcnt;
-
-	if (count == snapcache_max_subxids())
-		unlist(top);
-	else if (!is_unlisted(top))
+	if (unlikely(sc_list_is_full(&sc_tops, &draft->tops)))
 	{
-		int			at = xids_lower_bound(sc_entry_subxip, count, xid);
-
-		xids_insert_at(sc_entry_subxip, count, at, xid);
-		xids_insert_at(owners, count, at, top);
-		sc_entry->subxcnt++;
+		sc_suspend_from_hook("More transactions seem to be running than the server has room for.");
+		return NULL;
 	}
+	sc_list_append(&sc_tops, &draft->tops, xid, END_OF_CHAIN);
+	return &sc_tops.items[draft->tops.nitems - 1];
+}
+
+static inline void
+add_subxid(EntryContents *draft, ListedXid *top, TransactionId xid)
+{
+	if (sc_list_is_full(&sc_subs, &draft->subs))
+		unlist(draft, top);
+	else if (top->state != UNLISTED)
+	{
+		sc_list_append(&sc_subs, &draft->subs, xid, top->state);
+		top->state = xid - top->xid;
+	}
+}
+
+static void
+remove_transaction(EntryContents *draft, TransactionId xid)
+{
+	ListedXid  *top = sc_list_find(&sc_tops, &draft->tops, xid);
+
+	if (top == NULL)
+	{
+		sc_hidden_remove(draft, xid);
+		return;
+	}
+
+	if (top->state == UNLISTED)
+	{
+		draft->unlisted ^= xid;
+		draft->nunlisted--;
+	}
+	else
+		remove_subxids(draft, top, xid);
+	sc_list_remove(&sc_tops, &draft->tops, top);
+}
+
+/* A subxid can outlast its transaction in the queue. */
+static void
+admit_subxid(EntryContents *draft, const QueuedXid *item)
+{
+	ListedXid  *top = sc_list_find(&sc_tops, &draft->tops, item->top);
+
+	if (top == NULL)
+		draft->hidden_subxids |= sc_is_hidden(item->top);
+	else if (item->unlisted)
+		unlist(draft, top);
+	else
+		add_subxid(draft, top, item->xid);
 }
 
 /*
  * Add the xids that xmax is passing over, except those of the transaction
- * that is ending, if any, and of any that has ended and left some behind.
+ * that is ending, if any.
  */
 static inline void
-admit_queued(TransactionId xmax, TransactionId ending)
+admit_queued(EntryContents *draft, TransactionId xmax, TransactionId ending)
 {
 	QueuedXid	item;
 
@@ -142,59 +133,85 @@ admit_queued(TransactionId xmax, TransactionId ending)
 		if (item.top == ending)
 			continue;
 
-		if (item.xid == item.top)
-			add_top(item.xid);
-		else if (xids_find(sc_entry_xip, sc_entry->xcnt, item.top) < 0)
-			continue;
-		else if (item.unlisted)
-			unlist(item.top);
+		if (item.xid != item.top)
+			admit_subxid(draft, &item);
+		else if (item.hidden)
+			sc_hidden_add(draft, item.xid);
 		else
-			add_subxid(item.top, item.xid);
+			(void) add_top(draft, item.xid);
 	}
+}
+
+static void
+abort_subxids(EntryContents *draft, TransactionId xid)
+{
+	ListedXid  *top = sc_list_find(&sc_tops, &draft->tops, MyProc->xid);
+
+	/* Whatever we were assigned since xid is a descendant of it. */
+	if (top != NULL && top->state != UNLISTED)
+		remove_subxids(draft, top, xid);
+}
+
+/* Prepared transactions are recovered in any order, and sorted afterwards. */
+static void
+add_recovered(EntryContents *draft, TransactionId xid,
+			  int nsubxids, const TransactionId *subxids)
+{
+	ListedXid  *top = add_top(draft, xid);
+
+	if (top == NULL)
+		return;
+	if (nsubxids < 0)
+		unlist(draft, top);
+	for (int i = 0; i < nsubxids; i++)
+		add_subxid(draft, top, subxids[i]);
+	draft->unsorted = true;
+}
+
+void
+sc_running_sort(EntryContents *draft)
+{
+	sc_list_sort(&sc_tops, &draft->tops);
+	sc_list_sort(&sc_subs, &draft->subs);
+	draft->xmin = sc_list_oldest(&sc_tops, &draft->tops, draft->xmax);
+	draft->unsorted = false;
 }
 
 /*
  * Bring the entry up to date but for its xmax, which is about to become xmax.
  */
 void
-sc_running_apply(XidEvent event, TransactionId xid,
+sc_running_apply(EntryContents *draft, XidEvent event, TransactionId xid,
 				 int nsubxids, const TransactionId *subxids, TransactionId xmax)
 {
-	SnapcacheEntry *entry = sc_entry;
+	if (unlikely(draft->unsorted) && event != XID_EVENT_RECOVERED)
+		sc_running_sort(draft);
 
 	switch (event)
 	{
 		case XID_EVENT_END:
 			sc_queue_note_end(xid);
-			if (xid_before(xid, entry->xmax))
-			{
-				entry->xcnt = xids_remove(sc_entry_xip, entry->xcnt, xid);
-				entry->nunlisted = xids_remove(unlisted, entry->nunlisted, xid);
-				remove_subxids(xid, xid);
-			}
-			admit_queued(xmax, xid);
+			if (xid_before(xid, draft->xmax))
+				remove_transaction(draft, xid);
+			admit_queued(draft, xmax, xid);
 			break;
 
 		case XID_EVENT_SUBXACT_ABORT:
-			/* Whatever we were assigned since xid is a descendant of it. */
-			admit_queued(xmax, InvalidTransactionId);
-			remove_subxids(MyProc->xid, xid);
+			admit_queued(draft, xmax, InvalidTransactionId);
+			abort_subxids(draft, xid);
 			break;
 
 		case XID_EVENT_RECOVERY_END:
 			/* Only prepared transactions survive, and they are reported next. */
-			entry->recovery = false;
-			entry->subxcnt = 0;
-			entry->nunlisted = 0;
+			sc_list_clear(&sc_subs, &draft->subs);
+			draft->recovery = false;
+			draft->unlisted = InvalidTransactionId;
+			draft->nunlisted = 0;
 			sc_note_recovery_end(xmax);
 			break;
 
 		case XID_EVENT_RECOVERED:
-			add_top(xid);
-			if (nsubxids < 0)
-				unlist(xid);
-			for (int i = 0; i < nsubxids; i++)
-				add_subxid(xid, subxids[i]);
+			add_recovered(draft, xid, nsubxids, subxids);
 			break;
 
 		default:
@@ -203,14 +220,13 @@ sc_running_apply(XidEvent event, TransactionId xid,
 			 * Nothing ended.  But xmax can move when a promoted standby
 			 * discards KnownAssignedXids, which is after it accepts writes.
 			 */
-			admit_queued(xmax, InvalidTransactionId);
+			admit_queued(draft, xmax, InvalidTransactionId);
 			break;
 	}
 
-	entry->xmin = entry->xcnt > 0 ? sc_entry_xip[0] : xmax;
-	entry->sole_unlisted = entry->nunlisted == 1 ? unlisted[0] : InvalidTransactionId;
+	draft->xmin = sc_list_oldest(&sc_tops, &draft->tops, xmax);
 
 	/* XidInMVCCSnapshot() would miss the xids behind one that precedes xmin. */
-	Assert(entry->subxcnt == 0 || xid_before(entry->xmin, sc_entry_subxip[0]));
-	Assert(entry->nunlisted == 0 || !xid_before(unlisted[0], entry->xmin));
+	Assert(draft->unsorted || *sc_suspended ||
+		   !xid_before(sc_list_oldest(&sc_subs, &draft->subs, xmax), draft->xmin));
 }

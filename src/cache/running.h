@@ -8,12 +8,11 @@
 #ifndef SNAPCACHE_RUNNING_H
 #define SNAPCACHE_RUNNING_H
 
-#include "snapshot_hook.h"
+#include "cache/entry.h"
 
-extern void sc_running_shmem_request(void);
-extern void sc_running_shmem_init(void);
-extern void sc_running_apply(XidEvent event, TransactionId xid,
+extern void sc_running_apply(EntryContents *draft, XidEvent event, TransactionId xid,
 							 int nsubxids, const TransactionId *subxids,
 							 TransactionId xmax);
+extern void sc_running_sort(EntryContents *draft);
 
 #endif							/* SNAPCACHE_RUNNING_H */

@@ -12,7 +12,9 @@
 
 #include "utils/snapmgr.h"
 
+#include "cache/awake.h"
 #include "cache/fetch.h"
+#include "cache/incremental.h"
 #include "cache/rebuild.h"
 #include "cache/serve.h"
 #include "cache/verify.h"
@@ -41,6 +43,8 @@ sc_serve_snapshot(Snapshot snapshot)
 	SnapshotHorizon horizon;
 	Source		source;
 
+	sc_awake_note_use();
+
 	if (!snapcache_enabled)
 	{
 		/*
@@ -58,6 +62,8 @@ sc_serve_snapshot(Snapshot snapshot)
 		/* Suspension makes the entry invalid, so we do get here. */
 		if (*sc_suspended)
 			return false;
+		if (sc_entry->contents.unsorted && !RecoveryInProgress())
+			sc_incremental_complete();
 		if (snapcache_strategy == STRATEGY_REBUILD)
 			source = sc_rebuild_fetch(snapshot, &horizon, set_xmin);
 		else
@@ -68,7 +74,7 @@ sc_serve_snapshot(Snapshot snapshot)
 		TransactionXmin = snapshot->xmin;
 
 	if (source != SOURCE_SCAN &&
-		(overflow_may_be_mine(snapshot, source) || (sc_verify_is_due() && !sc_verify(snapshot))))
+		(overflow_may_be_mine(snapshot, source) || (sc_verify_is_due(VERIFY_SNAPSHOT) && !sc_verify(snapshot))))
 	{
 		snapshot->snapXactCompletionCount = 0;
 		if (set_xmin)

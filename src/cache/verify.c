@@ -148,7 +148,7 @@ sc_verify(Snapshot served)
 		scan_at_same_count(served, &comparison.scanned))
 	{
 		sc_compare_prepare(&comparison, served);
-		sc_verify_done();
+		sc_verify_done(VERIFY_SNAPSHOT);
 
 		if (!sc_side_work_is_possible())
 		{

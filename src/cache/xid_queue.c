@@ -30,6 +30,7 @@
 #include "port/pg_bitutils.h"
 #include "storage/shmem.h"
 
+#include "cache/awake.h"
 #include "cache/suspend.h"
 #include "cache/xid_queue.h"
 
@@ -111,6 +112,7 @@ push(TransactionId xid)
 	item->xid = xid;
 	item->top = MyProc->xid;
 	item->unlisted = unlisted;
+	item->hidden = snapcache_my_xid_is_hidden();
 
 	/* pairs with the read barrier in sc_queue_take() */
 	pg_write_barrier();
@@ -129,8 +131,7 @@ room_for_subxid(void)
 void
 sc_queue_announce(TransactionId xid, bool isSubXact)
 {
-	if (snapcache_my_xid_is_hidden())
-		return;
+	sc_awake_note_use();
 
 	SC_INJECTION_POINT("snapcache-announcing", NULL);
 

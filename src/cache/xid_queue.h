@@ -9,13 +9,13 @@
 #define SNAPCACHE_XID_QUEUE_H
 
 #include "cache/entry.h"
-#include "xid_array.h"
 
 typedef struct QueuedXid
 {
 	TransactionId xid;
 	TransactionId top;			/* equal to xid, or its top-level parent */
 	bool		unlisted;		/* top's subxids are not announced from here */
+	bool		hidden;			/* snapshots leave this transaction out */
 } QueuedXid;
 
 typedef struct XidQueue

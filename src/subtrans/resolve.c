@@ -72,7 +72,7 @@ lend(Loan *loan, Snapshot snapshot, MemoryContext keeper)
 		keeper = TopTransactionContext;
 
 	outcome = sc_find_resolution(snapshot, keeper, &resolution);
-	if (outcome == RESOLVE_DONE && sc_verify_is_due())
+	if (outcome == RESOLVE_DONE && sc_verify_is_due(VERIFY_SNAPSHOT))
 	{
 		sc_verify_resolution(snapshot, resolution);
 		if (*sc_suspended)

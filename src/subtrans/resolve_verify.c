@@ -154,6 +154,6 @@ sc_verify_resolution(Snapshot snapshot, const Resolution *resolution)
 	pair.resolved.subxcnt = resolution->subxcnt;
 	pair.resolved.suboverflowed = false;
 
-	sc_verify_done();
+	sc_verify_done(VERIFY_SNAPSHOT);
 	(void) sc_side_work(check, &pair);
 }

@@ -10,11 +10,36 @@
 #include "fmgr.h"
 #include "storage/shmem.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 
 #include "cache/entry.h"
 #include "subtrans/parents.h"
 
+/* NOLINTNEXTLINE(bugprone-suspicious-include): the library does not export it */
+#include "cache/xid_list.c"
+
 PG_FUNCTION_INFO_V1(test_damage);
+
+/* The place of the entry's nth xid or subxid, under either strategy */
+static TransactionId *
+place_of(EntryShmem *shmem, bool sub, int n)
+{
+	const EntryContents *contents = &shmem->entry.contents;
+	int			slots = snapcache_max_xids();
+	XidList		list;
+
+	if (strcmp(GetConfigOption("snapcache.strategy", false, false), "rebuild") == 0)
+		return &shmem->xids[(sub ? slots : 0) + n];
+
+	if (sub)
+		sc_list_shmem_init(&list, "snapcache subxids", snapcache_max_subxids(),
+						   REMOVED_SUBXIDS_PER_SLOT * slots);
+	else
+		sc_list_shmem_init(&list, "snapcache xids", slots, slots);
+	n += sub ? contents->subs.first : contents->tops.first;
+	list.items[n].state &= ~XID_REMOVED;
+	return &list.items[n].xid;
+}
 
 /* Damage a shared area, given the kind of damage and the area's name and size. */
 Datum
@@ -26,36 +51,38 @@ test_damage(PG_FUNCTION_ARGS)
 	bool		found;
 	char	   *area = ShmemInitStruct(name, size, &found);
 	EntryShmem *shmem = (EntryShmem *) area;
+	EntryContents *entry = &shmem->entry.contents;
 	ParentList *list = (ParentList *) area;
 
 	if (strcmp(kind, "xmin") == 0)
-		shmem->entry.xmin = shmem->entry.xmax;
+		entry->xmin = entry->xmax;
 	else if (strcmp(kind, "xmax") == 0)
-		shmem->entry.xmax--;
+		entry->xmax--;
 	else if (strcmp(kind, "lost xid") == 0)
-		shmem->entry.xcnt--;
+		entry->tops.nitems--;
 	else if (strcmp(kind, "extra xid") == 0)
-		shmem->xids[shmem->entry.xcnt++] = shmem->entry.xmax - 1;
+		*place_of(shmem, false, entry->tops.nitems++ - entry->tops.first) = entry->xmax - 1;
 	else if (strcmp(kind, "lost subxid") == 0)
-		shmem->entry.subxcnt--;
+		entry->subs.nitems--;
+	else if (strcmp(kind, "lost hidden xid") == 0)
+		entry->any_hidden = false;
 	else if (strcmp(kind, "huge counts") == 0)
 	{
 		for (int i = 0; i < snapcache_max_xids() + snapcache_max_subxids(); i++)
-			shmem->xids[i] = shmem->entry.xmax - 1;
-		shmem->entry.xcnt = shmem->entry.subxcnt = PG_INT32_MAX;
+			shmem->xids[i] = entry->xmax - 1;
+		entry->tops.nitems = entry->subs.nitems = PG_INT32_MAX;
 	}
 	else if (strcmp(kind, "order") == 0)
 	{
-		TransactionId *subxip = shmem->xids + snapcache_max_xids();
-		TransactionId first = subxip[0];
+		TransactionId first = *place_of(shmem, true, 0);
 
-		subxip[0] = subxip[1];
-		subxip[1] = first;
+		*place_of(shmem, true, 0) = *place_of(shmem, true, 1);
+		*place_of(shmem, true, 1) = first;
 	}
 	else if (strcmp(kind, "stale subxid") == 0)
-		shmem->xids[snapcache_max_xids()] = shmem->entry.xmin - 1;
+		*place_of(shmem, true, 0) = entry->xmin - 1;
 	else if (strcmp(kind, "lost overflow") == 0)
-		shmem->entry.nunlisted = 0;
+		entry->nunlisted = 0;
 	else if (strcmp(kind, "lost parents") == 0)
 		memset(area + size % BLCKSZ, 0, size - size % BLCKSZ);
 	else if (strcmp(kind, "lost entry") == 0)

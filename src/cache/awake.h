@@ -1,0 +1,27 @@
+/*-------------------------------------------------------------------------
+ *
+ * awake.h
+ *	  Which client backends may have an xid or an xmin.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef SNAPCACHE_AWAKE_H
+#define SNAPCACHE_AWAKE_H
+
+#include "state.h"
+
+extern void sc_awake_shmem_request(void);
+extern void sc_awake_shmem_init(void);
+extern void sc_awake_note_start(void);
+extern void sc_stay_awake(void);
+extern int	sc_count_asleep(const int *pgprocnos, int count);
+
+/* This process is getting an xid or a snapshot, perhaps outside a transaction. */
+static inline void
+sc_awake_note_use(void)
+{
+	if (unlikely(MyProc->fpLocalTransactionId == InvalidLocalTransactionId))
+		sc_stay_awake();
+}
+
+#endif							/* SNAPCACHE_AWAKE_H */

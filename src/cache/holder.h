@@ -1,0 +1,16 @@
+/*-------------------------------------------------------------------------
+ *
+ * holder.h
+ *	  Remembering who holds back pruning.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef SNAPCACHE_HOLDER_H
+#define SNAPCACHE_HOLDER_H
+
+#include "storage/proc.h"
+
+extern TransactionId sc_settle_and_note_holder(const PGPROC *proc);
+extern bool sc_is_held_back(TransactionId xid);
+
+#endif							/* SNAPCACHE_HOLDER_H */

@@ -1,0 +1,42 @@
+/*-------------------------------------------------------------------------
+ *
+ * mirror.h
+ *	  A backend's own copy of a list of xids, as a plain array.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef SNAPCACHE_MIRROR_H
+#define SNAPCACHE_MIRROR_H
+
+#include "cache/xid_list.h"
+
+/* While a block has more than one user, it is only ever appended to. */
+typedef struct XidBlock
+{
+	int			users;
+	int			capacity;
+	TransactionId xids[FLEXIBLE_ARRAY_MEMBER];
+} XidBlock;
+
+typedef struct Mirror
+{
+	XidBlock   *block;
+	int			count;
+	int			unchanged;		/* how many xids the last update left in place */
+	uint64		version;		/* the count that came with "at"; 0 if none */
+	ListPosition at;
+	bool		lacks_own;		/* have xids of this backend been left out? */
+} Mirror;
+
+extern bool sc_mirror_update(Mirror *mirror, const XidList *list,
+							 const ListPosition *at, uint64 version,
+							 const TransactionId *own, int nown);
+
+static inline void
+sc_block_release(XidBlock *block)
+{
+	if (block != NULL && --block->users == 0)
+		free(block);
+}
+
+#endif							/* SNAPCACHE_MIRROR_H */

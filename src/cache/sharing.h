@@ -1,0 +1,16 @@
+/*-------------------------------------------------------------------------
+ *
+ * sharing.h
+ *	  Copies of a snapshot that share its arrays.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef SNAPCACHE_SHARING_H
+#define SNAPCACHE_SHARING_H
+
+#include "utils/snapshot.h"
+
+extern Snapshot sc_share_snapshot(Snapshot snapshot);
+extern void sc_unshare_snapshot(Snapshot copy);
+
+#endif							/* SNAPCACHE_SHARING_H */
