@@ -65,8 +65,11 @@ for my $earlier (0, 1)
 
 	my $paused = pause_in($reader, $pid, 'before-xmin', 'SELECT');
 	move_on();
-	my $again = arm($pid, 'copying');
+	my $after = arm($pid, 'after-xmin');
 	resume($paused);
+	wait_for_file($after);
+	my $again = arm($pid, 'before-xmin');
+	resume($after);
 	wait_for_file($again);
 	is($node->safe_psql('postgres', $xmin),
 		$before, $earlier ? 'an earlier xmin is kept' : 'the xmin is taken back');
@@ -80,11 +83,12 @@ my @writers = map { open_writer($node, 2) } 1 .. 3;
 move_on();
 my $look = 'SELECT count(*), pg_current_snapshot() FROM t';
 my $offset = -s $node->logfile;
-my $paused = pause_in($reader, $pid, 'copying', "$begin; $look");
+my $paused = pause_in($reader, $pid, incremental() ? 'before-xmin' : 'copying', "$begin; $look");
 like(
 	slurp_file($node->logfile, $offset),
 	qr/completion count at snapcache-copying: 0$/m,
-	'a half-made copy has no count that core could reuse it by');
+	'a half-made copy has no count that core could reuse it by')
+  unless incremental();
 $writers[1]->query_safe('COMMIT; SELECT');
 resume($paused);
 is($reader->query_safe('COMMIT'),
@@ -136,7 +140,7 @@ my $standby = new_standby($node, 'standby');
 attach_pauses($standby);
 $writers[0]->query_safe(
 	q{TRUNCATE t; BEGIN; INSERT INTO t VALUES (1); PREPARE TRANSACTION 'p'});
-my @points = ('copying', 'before-xmin');
+my @points = (incremental() ? 'after-xmin' : 'copying', 'before-xmin');
 my @readers = map { session($standby, $count) } @points;
 my @pids = map { $_->query_safe('SELECT pg_backend_pid()') } @readers;
 commit_something($node);

@@ -73,7 +73,10 @@ sc_incremental_complete(void)
 {
 	EntryContents draft;
 
-	LWLockAcquire(ProcArrayLock, LW_EXCLUSIVE);
+	/* A snapshot must not wait for those who share the lock.  It can scan. */
+	if (!LWLockConditionalAcquire(ProcArrayLock, LW_EXCLUSIVE))
+		return;
+
 	draft = sc_entry->contents;
 	if (draft.unsorted && !*sc_suspended)
 	{

@@ -25,8 +25,9 @@ sub attach_pauses
 		'postgres',
 		join '',
 		map { "SELECT test_attach_pause('snapcache-$_', '$folder');" }
-		  qw(after-xmin announcing before-xmin building comparing confirming copying
-		  map-lookup no-parent publishing reporting verifying));
+		  qw(after-xmin announcing asking before-xmin building compacted comparing
+		  confirming copying map-lookup mirroring no-parent publishing reporting
+		  searching verifying));
 	return;
 }
 

@@ -19,7 +19,7 @@ our @EXPORT = qw(
   strategy incremental preload_conf new_node new_standby load_test_module
   session open_writer in_subxacts commit_something stats served_cleanly
   uncached counter_session counter send_query wait_until wait_for_file
-  wait_until_waiting jump_to_wraparound row_of);
+  wait_until_waiting needs_no_lock jump_to_wraparound row_of);
 
 sub strategy { return $ENV{SNAPCACHE_STRATEGY} // 'incremental'; }
 
@@ -90,8 +90,16 @@ sub load_test_module
 		'test_own_snapshots() RETURNS int',
 		'test_oldest_xid(bigint) RETURNS xid',
 		'test_count_waiting(text) RETURNS int',
+		'test_is_waiting(int, text) RETURNS bool',
 		'test_hold_procarray(text) RETURNS void',
+		'test_block_procarray(text) RETURNS void',
+		'test_pause_at_exit(text) RETURNS void',
 		'test_pause_after_commits(text) RETURNS void',
+		'test_in_progress(bigint) RETURNS bool',
+		'test_horizon() RETURNS bigint',
+		'test_is_removable(regclass, bigint) RETURNS bool',
+		'test_plant_xmin(int, bigint) RETURNS void',
+		'test_copies_share() RETURNS bool STABLE',
 		'test_attach_pause(text, text) RETURNS void',
 		'test_start_worker(text) RETURNS bool',
 		'test_waste_xids(int) RETURNS void',
@@ -252,6 +260,32 @@ sub wait_until_waiting
 		sub {
 			$session->query_safe("SELECT test_count_waiting('$event')") == $count;
 		});
+}
+
+# The result of a query that runs while ProcArrayLock is held exclusively, or
+# "blocked".  The session must not verify or sample.  Needs load_test_module.
+sub needs_no_lock
+{
+	my ($node, $session, $sql) = @_;
+	my $gate = PostgreSQL::Test::Utils::tempdir_short() . '/gate';
+	my $blocker = session($node);
+	my $watch = session($node, 'BEGIN ISOLATION LEVEL REPEATABLE READ');
+	my $pid = $session->query_safe('SELECT pg_backend_pid()');
+	my $waiting = "SELECT test_is_waiting($pid, 'ProcArray')";
+	my $blocked;
+
+	$watch->query_safe("SET LOCAL snapcache.verify_rate = 0; SET LOCAL snapcache.sample = off; $waiting");
+	append_to_file($gate, '');
+	send_query($blocker, "SELECT test_block_procarray('$gate')");
+	wait_for_file("$gate.paused");
+	send_query($session, "$sql;\n\\! touch $gate.done\n");
+	wait_until(
+		sub { -e "$gate.done" || ($blocked = $watch->query_safe($waiting) eq 't') });
+	unlink "$gate.paused" or die "could not remove $gate.paused: $!";
+	$_->quit for $blocker, $watch;
+
+	my $result = $session->query_safe('');
+	return $blocked ? 'blocked' : $result;
 }
 
 # One test: the cache has served snapshots, and none was found wrong.

@@ -20,6 +20,12 @@
 
 PG_FUNCTION_INFO_V1(test_damage);
 
+static bool
+is_rebuild(void)
+{
+	return strcmp(GetConfigOption("snapcache.strategy", false, false), "rebuild") == 0;
+}
+
 /* The place of the entry's nth xid or subxid, under either strategy */
 static TransactionId *
 place_of(EntryShmem *shmem, bool sub, int n)
@@ -28,7 +34,7 @@ place_of(EntryShmem *shmem, bool sub, int n)
 	int			slots = snapcache_max_xids();
 	XidList		list;
 
-	if (strcmp(GetConfigOption("snapcache.strategy", false, false), "rebuild") == 0)
+	if (is_rebuild())
 		return &shmem->xids[(sub ? slots : 0) + n];
 
 	if (sub)
@@ -62,8 +68,10 @@ test_damage(PG_FUNCTION_ARGS)
 		entry->tops.nitems--;
 	else if (strcmp(kind, "extra xid") == 0)
 		*place_of(shmem, false, entry->tops.nitems++ - entry->tops.first) = entry->xmax - 1;
-	else if (strcmp(kind, "lost subxid") == 0)
+	else if (strcmp(kind, "lost subxid") == 0 && is_rebuild())
 		entry->subs.nitems--;
+	else if (strcmp(kind, "lost subxid") == 0)
+		entry->subs.first++;
 	else if (strcmp(kind, "lost hidden xid") == 0)
 		entry->any_hidden = false;
 	else if (strcmp(kind, "huge counts") == 0)

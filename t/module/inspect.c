@@ -20,6 +20,7 @@ PG_FUNCTION_INFO_V1(test_snapshot_shape);
 PG_FUNCTION_INFO_V1(test_own_snapshots);
 PG_FUNCTION_INFO_V1(test_oldest_xid);
 PG_FUNCTION_INFO_V1(test_count_waiting);
+PG_FUNCTION_INFO_V1(test_is_waiting);
 
 /* Describe the snapshot of the calling query. */
 Datum
@@ -67,19 +68,30 @@ test_oldest_xid(PG_FUNCTION_ARGS)
 }
 
 /* Count a wait event's waiters.  pg_stat_activity would need ProcArrayLock. */
-Datum
-test_count_waiting(PG_FUNCTION_ARGS)
+static int
+count_waiting(int pid, const char *wanted)
 {
-	const char *wanted = text_to_cstring(PG_GETARG_TEXT_PP(0));
 	int			count = 0;
 
 	for (uint32 i = 0; i < ProcGlobal->allProcCount; i++)
 	{
-		const char *event = pgstat_get_wait_event(ProcGlobal->allProcs[i].wait_event_info);
+		const PGPROC *proc = &ProcGlobal->allProcs[i];
+		const char *event = pgstat_get_wait_event(proc->wait_event_info);
 
-		if (event != NULL && pg_strcasecmp(event, wanted) == 0)
+		if ((pid == 0 || proc->pid == pid) && event != NULL && pg_strcasecmp(event, wanted) == 0)
 			count++;
 	}
+	return count;
+}
 
-	PG_RETURN_INT32(count);
+Datum
+test_count_waiting(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_INT32(count_waiting(0, text_to_cstring(PG_GETARG_TEXT_PP(0))));
+}
+
+Datum
+test_is_waiting(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BOOL(count_waiting(PG_GETARG_INT32(0), text_to_cstring(PG_GETARG_TEXT_PP(1))) > 0);
 }

@@ -14,6 +14,8 @@
 
 #include "access/xact.h"
 #include "fmgr.h"
+#include "storage/ipc.h"
+#include "storage/procarray.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 #include "utils/snapshot.h"
@@ -21,6 +23,8 @@
 #include "state.h"
 
 PG_FUNCTION_INFO_V1(test_hold_procarray);
+PG_FUNCTION_INFO_V1(test_block_procarray);
+PG_FUNCTION_INFO_V1(test_pause_at_exit);
 PG_FUNCTION_INFO_V1(test_pause_after_commits);
 PG_FUNCTION_INFO_V1(test_attach_pause);
 
@@ -46,6 +50,39 @@ test_hold_procarray(PG_FUNCTION_ARGS)
 	LWLockAcquire(ProcArrayLock, LW_SHARED);
 	pause_if_armed(path);
 	LWLockRelease(ProcArrayLock);
+
+	PG_RETURN_VOID();
+}
+
+/* The same in exclusive mode */
+Datum
+test_block_procarray(PG_FUNCTION_ARGS)
+{
+	const char *path = text_to_cstring(PG_GETARG_TEXT_PP(0));
+
+	LWLockAcquire(ProcArrayLock, LW_EXCLUSIVE);
+	pause_if_armed(path);
+	LWLockRelease(ProcArrayLock);
+
+	PG_RETURN_VOID();
+}
+
+static void
+pause_with_snapshot(int code, Datum path)
+{
+	static SnapshotData snapshot = {.snapshot_type = SNAPSHOT_MVCC};
+
+	(void) GetSnapshotData(&snapshot);
+	pause_if_armed(DatumGetCString(path));
+}
+
+/* At exit, and so outside any transaction, take a snapshot and pause. */
+Datum
+test_pause_at_exit(PG_FUNCTION_ARGS)
+{
+	const char *path = text_to_cstring(PG_GETARG_TEXT_PP(0));
+
+	on_shmem_exit(pause_with_snapshot, CStringGetDatum(MemoryContextStrdup(TopMemoryContext, path)));
 
 	PG_RETURN_VOID();
 }
