@@ -111,11 +111,11 @@ check('after the VACUUM', 308);
 
 # This is what it is for.
 $writers[1]->query_safe('SELECT FROM locked FOR SHARE');
-my $locker = session($node, 'SELECT FROM locked FOR SHARE');
+my $lock = 'SELECT count(*) FROM (SELECT FROM locked FOR SHARE) s';
+my $locker = session($node, $lock);
 commit_something($node);
 $locker->query_safe('BEGIN');
-is(needs_no_lock($node, $locker, 'SELECT count(*) FROM (SELECT FROM locked FOR SHARE) s'),
-	3, 'rows that others have locked are locked');
+is(needs_no_lock($node, $locker, $lock), 3, 'rows that others have locked are locked');
 $locker->query_safe('COMMIT; SET snapcache.enabled = off; BEGIN ISOLATION LEVEL REPEATABLE READ');
 is(needs_no_lock($node, $locker, "SELECT test_in_progress($first)"),
 	'blocked', 'with the cache off, core answers');
@@ -127,7 +127,7 @@ served_cleanly($_) for $node, $standby;
 
 # No snapshot would show this fault.
 $node->safe_psql('postgres',
-	q{TRUNCATE summarized; INSERT INTO summarized SELECT generate_series(1, 1000)});
+	q{COMMIT PREPARED 'unlisted'; TRUNCATE summarized; INSERT INTO summarized SELECT generate_series(1, 1000)});
 $gate->query_safe('SELECT pg_advisory_lock(1)');
 my $offset = -s $node->logfile;
 send_query($vacuum, 'VACUUM summarized');

@@ -194,14 +194,14 @@ sc_fill_find_blocks(Snapshot snapshot, SnapshotBlocks *blocks)
 }
 
 /*
- * This backend's xids are about to become a prepared transaction's.
+ * This backend's transaction has become a prepared one, which it must now see.
  */
 void
-sc_fill_note_prepare(void)
+sc_fill_note_prepare(TransactionId xid)
 {
 	for (int part = 0; part < NUM_PARTS; part++)
 	{
-		if (mirrors[part].lacks_own)
+		if (TransactionIdIsValid(mirrors[part].left_out) && !xid_before(mirrors[part].left_out, xid))
 			mirrors[part].version = 0;
 	}
 }

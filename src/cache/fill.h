@@ -20,6 +20,6 @@ typedef struct SnapshotBlocks
 
 extern bool sc_fill_snapshot(Snapshot snapshot, const EntryContents *seen, uint64 version);
 extern bool sc_fill_find_blocks(Snapshot snapshot, SnapshotBlocks *blocks);
-extern void sc_fill_note_prepare(void);
+extern void sc_fill_note_prepare(TransactionId xid);
 
 #endif							/* SNAPCACHE_FILL_H */

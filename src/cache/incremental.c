@@ -17,6 +17,7 @@
 #include "cache/incremental.h"
 #include "cache/replay.h"
 #include "cache/running.h"
+#include "cache/xid_queue.h"
 #include "counters.h"
 
 /*
@@ -47,19 +48,18 @@ sc_event_apply(XidEvent event, TransactionId xid,
 	draft.xmax = xmax;
 
 	if (event == XID_EVENT_PREPARE)
-		sc_fill_note_prepare();
+		sc_fill_note_prepare(sc_announced_xid);
+
+	sc_entry_begin_update();
 
 	/* That may have been the xid for which there was no room. */
 	if (unlikely(*sc_suspended || draft.unsorted))
 	{
-		sc_entry_invalidate();
 		sc_entry->contents = draft;
+		sc_entry_invalidate();
 	}
 	else
-	{
-		sc_entry_begin_update();
 		sc_entry_publish(&draft);
-	}
 	sc_count_event(event);
 }
 

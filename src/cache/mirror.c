@@ -13,6 +13,9 @@
  */
 #include "postgres.h"
 
+#include "access/transam.h"
+#include "lib/qunique.h"
+
 #include "cache/mirror.h"
 #include "compat.h"
 #include "xid_array.h"
@@ -23,9 +26,15 @@
 /* We follow it by no more removals than this. */
 #define MAX_REMOVALS 1024
 
+static inline int
+compare_indexes(const void *a, const void *b)
+{
+	return *(const int *) a - *(const int *) b;
+}
+
 #define ST_SORT sort_indexes
 #define ST_ELEMENT_TYPE int
-#define ST_COMPARE(a, b) (*(a) - *(b))
+#define ST_COMPARE(a, b) compare_indexes(a, b)
 #define ST_SCOPE static
 #define ST_DEFINE
 #include "lib/sort_template.h"
@@ -33,28 +42,38 @@
 /*
  * See to it that "more" xids can be appended, and that those which are there
  * may be moved if "alone".
+ *
+ * A statement that takes several snapshots is still using the block.  But the
+ * one that the statement before it used is free by now, and mostly the same.
  */
 static bool
 make_room(Mirror *mirror, int more, bool alone)
 {
 	XidBlock   *old = mirror->block;
+	XidBlock   *block = mirror->spare;
 	int			capacity = mirror->count + more;
-	XidBlock   *block;
+	int			same = Min(mirror->spare_agreeing, mirror->unchanged);
 
 	if (old != NULL && old->capacity >= capacity && !(alone && old->users > 1))
 		return true;
 
-	capacity += capacity / 4 + 64;
-	block = malloc(offsetof(XidBlock, xids) + capacity * sizeof(TransactionId));
-	if (block == NULL)
-		return false;
-	block->users = 1;
-	block->capacity = capacity;
+	if (block == NULL || block->users > 1 || block->capacity < capacity)
+	{
+		capacity += capacity / 4 + 64;
+		block = malloc(offsetof(XidBlock, xids) + capacity * sizeof(TransactionId));
+		if (block == NULL)
+			return false;
+		block->users = 1;
+		block->capacity = capacity;
+		sc_block_release(mirror->spare);
+		same = 0;
+	}
 	if (old != NULL)
-		memcpy(block->xids, old->xids, mirror->count * sizeof(TransactionId));
+		memcpy(block->xids + same, old->xids + same, (mirror->count - same) * sizeof(TransactionId));
 
-	sc_block_release(old);
 	mirror->block = block;
+	mirror->spare = old;
+	mirror->spare_agreeing = mirror->count;
 	return true;
 }
 
@@ -79,11 +98,12 @@ follow_journal(Mirror *mirror, const XidList *list, const ListPosition *at)
 	if (ngone == 0)
 		return true;
 
-	/* A journal that is being refilled could name an xid twice. */
-	if (!sc_list_is_intact(list, mirror->version) || !make_room(mirror, 0, true))
+	if (!make_room(mirror, 0, true))
 		return false;
 
+	/* A journal names an xid twice if it is being refilled, or is an epoch old. */
 	sort_indexes(gone, ngone);
+	ngone = (int) qunique(gone, ngone, sizeof(int), compare_indexes);
 	gone[ngone] = mirror->count;
 	kept = mirror->unchanged = gone[0];
 	for (int i = 0; i < ngone; i++)
@@ -111,7 +131,7 @@ leave_out(Mirror *mirror, int start, const TransactionId *own, int nown)
 		while (next < nown && xid_before(own[next], xids[i]))
 			next++;
 		if (next < nown && own[next] == xids[i])
-			mirror->lacks_own = true;
+			mirror->left_out = xids[i];
 		else
 			xids[kept++] = xids[i];
 	}
@@ -136,7 +156,7 @@ update(Mirror *mirror, const XidList *list, const ListPosition *at,
 	if (afresh)
 	{
 		mirror->count = mirror->unchanged = 0;
-		mirror->lacks_own = false;
+		mirror->left_out = InvalidTransactionId;
 	}
 	else if (nremoved > 0 && !follow_journal(mirror, list, at))
 		return false;
@@ -174,12 +194,16 @@ sc_mirror_update(Mirror *mirror, const XidList *list,
 		return true;
 	}
 
-	if (!update(mirror, list, at, own, nown) || !sc_list_is_intact(list, version))
+	/* The first test only saves work while the writer is at it. */
+	if (!sc_list_is_intact(list, version) ||
+		!update(mirror, list, at, own, nown) || !sc_list_is_intact(list, version))
 	{
 		mirror->version = 0;
 		mirror->unchanged = 0;
 		return false;
 	}
+
+	mirror->spare_agreeing = Min(mirror->spare_agreeing, mirror->unchanged);
 
 	mirror->at = *at;
 	mirror->version = version;

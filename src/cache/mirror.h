@@ -25,7 +25,11 @@ typedef struct Mirror
 	int			unchanged;		/* how many xids the last update left in place */
 	uint64		version;		/* the count that came with "at"; 0 if none */
 	ListPosition at;
-	bool		lacks_own;		/* have xids of this backend been left out? */
+	TransactionId left_out;		/* the newest of this backend's xids, if any */
+
+	/* The block before, and how many of its xids are the same */
+	XidBlock   *spare;
+	int			spare_agreeing;
 } Mirror;
 
 extern bool sc_mirror_update(Mirror *mirror, const XidList *list,

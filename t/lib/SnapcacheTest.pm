@@ -278,14 +278,14 @@ sub needs_no_lock
 	append_to_file($gate, '');
 	send_query($blocker, "SELECT test_block_procarray('$gate')");
 	wait_for_file("$gate.paused");
-	send_query($session, "$sql;\n\\! touch $gate.done\n");
+	send_query($session, "$sql \\g $gate.out\n\\! touch $gate.done\n");
 	wait_until(
 		sub { -e "$gate.done" || ($blocked = $watch->query_safe($waiting) eq 't') });
 	unlink "$gate.paused" or die "could not remove $gate.paused: $!";
 	$_->quit for $blocker, $watch;
 
-	my $result = $session->query_safe('');
-	return $blocked ? 'blocked' : $result;
+	$session->query_safe('');
+	return $blocked ? 'blocked' : slurp_file("$gate.out") =~ s/\n\z//r;
 }
 
 # One test: the cache has served snapshots, and none was found wrong.
