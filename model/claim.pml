@@ -7,9 +7,13 @@
  * recovery conflicts does.  The entry is reduced to its version, which also
  * serves as its xmin; snapshot.pml covers the copy.
  *
- * - No scanner acts on the xmin of an attempt that fails, then or later.
+ * - No scanner acts on an xmin that is never confirmed, then or later.
  * - No scanner acts on an xmin that an earlier horizon has passed.
  * - A snapshot stays at or above every horizon for as long as it is held.
+ *
+ * An attempt can still fail once its xmin is confirmed, if the lists have been
+ * rearranged or memory has run out.  A scanner may act on that xmin, as on that
+ * of any snapshot that is held for a moment.
  */
 
 /* Guards; "./check" leaves out each in turn */
@@ -59,7 +63,7 @@ byte		count = 1;			/* also the oldest running xid */
 
 /* For the assertions alone */
 byte		horizon;			/* the highest so far */
-byte		failed;				/* a set of attempts */
+byte		failed;				/* the attempts that were never confirmed */
 byte		undecided;			/* the attempt that is under way, or 0 */
 bool		acted_on;			/* on that one's xmin */
 
@@ -109,12 +113,13 @@ inline try_lock_free()
 			acted_on = false;
 			if
 			:: ok -> goto served
-			:: else
+			:: ok					/* complete() is going to fail */
+			:: else -> failed = failed | bit_of(attempts)
 			fi;
-			failed = failed | bit_of(attempts);
 			version = 0;
-			store(PROC_XMIN, 0)
+			ok = false
 		}
+		store(PROC_XMIN, 0);
 		atomic {
 			write_barrier(WITHDRAW_BARRIER);
 			if

@@ -11,19 +11,23 @@
  * - stay at or above every horizon for as long as it is held.
  *
  * Horizons here respect every xmin, and any attempt may fail as if its claim
- * had been revoked.  claim.pml shows which xmins a horizon may ignore.
+ * had been revoked or the lists rearranged.  claim.pml shows which xmins a
+ * horizon may ignore.
+ *
+ * Under rebuild XIP is the plain array.  Under the incremental strategy it is
+ * the position of a list; lists.pml shows that this is as good as the xids.
  */
 
 /* Guards; "./check" leaves out each in turn */
 #define FULL_BARRIER		1	/* try_lock_free() */
 #define SECOND_CHECK		2	/* try_lock_free() */
-#define VALIDATE_BARRIER	3	/* sc_entry_validate() */
-#define UPDATE_BARRIER		4	/* sc_event_apply() */
+#define PUBLISH_BARRIER		3	/* sc_entry_publish() */
+#define UPDATE_BARRIER		4	/* sc_entry_begin_update() */
 #define QUEUE_BARRIER		5	/* push() */
 #define FULL_BARRIER_LOADS	6	/* leaves a write barrier in its place */
 #define FULL_BARRIER_STORES 7	/* leaves a read barrier in its place */
-#define COPY_BARRIER		8	/* try_lock_free(), the read barrier */
-#define LOCKED_BARRIER		9	/* sc_fetch_locked() */
+#define COPY_BARRIER		8	/* sc_entry_read(), in try_lock_free() */
+#define LOCKED_BARRIER		9	/* sc_entry_read(), in sc_fetch_locked() */
 #define TAKE_BARRIER		10	/* sc_queue_take() */
 
 #ifdef INCREMENTAL
@@ -76,9 +80,10 @@ byte		horizon;			/* the highest so far */
 #define oldest(xids, otherwise) \
 	((xids) & 2 -> 1 : ((xids) & 4 -> 2 : ((xids) & 8 -> 3 : otherwise)))
 
-inline validate()
+/* The end of sc_entry_publish() */
+inline publish()
 {
-	write_barrier(VALIDATE_BARRIER);
+	write_barrier(PUBLISH_BARRIER);
 	store(VERSION, count)
 }
 
@@ -100,10 +105,9 @@ inline begin()
 	d_step { lwlock_release(); xid_gen_lock = false }
 }
 
-/* sc_event_apply() */
+/* sc_event_apply().  The old version stands while the draft is edited. */
 inline apply()
 {
-	store(VERSION, UPDATING);
 	atomic { load(xids, XIP); xids = xids & ~bit_of(xid) }
 	do
 	:: atomic {
@@ -125,20 +129,19 @@ inline apply()
 	}
 	od;
 
-	/* In the code this precedes the loads above, but they may pass it. */
+	atomic { store(VERSION, UPDATING); d_step { watch(0) } }
 	atomic {
 		write_barrier(UPDATE_BARRIER);
-		d_step { watch(0) }
 		store(XIP, xids);
 		store(XMIN, oldest(xids, scan_xmax));
 		store(XMAX, scan_xmax);
 		xids = 0
 	}
-	validate()
+	publish()
 }
 
-/* sc_event_invalidate() */
-inline invalidate()
+/* sc_event_inpublish() */
+inline inpublish()
 {
 	atomic {
 		load(version, VERSION);
@@ -166,7 +169,7 @@ inline commit()
 #ifdef INCREMENTAL
 	apply();
 #else
-	invalidate();
+	inpublish();
 #endif
 	d_step { lwlock_release(); array_exclusive = false; acknowledged = count; xid = 0 }
 }
@@ -181,7 +184,11 @@ proctype writer(byte cpu; byte transactions)
 	od
 }
 
-/* sc_entry_copy() */
+/*
+ * sc_entry_read(), and under rebuild sc_entry_copy_arrays().  The incremental
+ * strategy keeps the old snapshot until the copy proves good, but that one is
+ * outdated and so of no more use.
+ */
 inline copy()
 {
 	my_count = 0;
@@ -272,7 +279,7 @@ inline get_locked()
 		if
 		:: builder ->
 			atomic { store(XMIN, xmin); store(XMAX, xmax); store(XIP, xip) }
-			validate()
+			publish()
 		:: else
 		fi
 	fi;

@@ -23,7 +23,9 @@ load_test_module($node);
 $node->safe_psql('postgres', 'CREATE TABLE t (n int); CREATE DATABASE other');
 
 # More than one word of bits, with gaps among their PGPROCs
-my @idle = map { session($node) } 0 .. 71;
+my @idle = map { session($node) } 0 .. 4;
+my $failed = $node->background_psql('postgres', on_error_stop => 0);
+push @idle, map { session($node) } 5 .. 71;
 $_->quit for splice(@idle, 20, 2), splice(@idle, 40, 1);
 my $asker = session($node);
 my $begin = 'BEGIN ISOLATION LEVEL REPEATABLE READ';
@@ -68,6 +70,20 @@ is("@wrong", '', 'a backend that wakes up counts, wherever it is, and through sw
 $old = $idle[50]->query_safe(q{BEGIN; SELECT pg_current_xact_id(); PREPARE TRANSACTION 'p'});
 is($asker->query_safe('SELECT test_horizon()'), $old, 'a prepared transaction counts');
 $idle[50]->query_safe(q{COMMIT PREPARED 'p'});
+
+# An abort that leaves snapshots registered advertises their xmin again.
+$pid = $failed->query_safe('SELECT pg_backend_pid()');
+$old = $failed->query_safe("$begin; $xmin; DECLARE c CURSOR FOR SELECT FROM t");
+$failed->query('nonsense');
+$next = next_xid();
+is(horizon(), uncached($node, 'SELECT test_horizon()'), 'a failed transaction counts as for core');
+is(horizon(), $old, 'which is with its old xmin');
+$failed->query('ROLLBACK');
+horizon();
+$asker->query_safe("SELECT test_plant_xmin($pid, $old)");
+is($asker->query_safe('SELECT test_horizon()'), $next, 'after a rollback it is idle');
+$asker->query_safe("SELECT test_plant_xmin($pid, 0)");
+$failed->quit;
 
 # A snapshot outside any transaction
 my $gate = PostgreSQL::Test::Utils::tempdir_short() . '/gate';

@@ -70,6 +70,22 @@ is($session->query_safe("SET snapcache.verify_rate = 1; SELECT test_in_progress(
 	't', 'an unused subxid is verified');
 is(counter($session, 'state'), 'active', 'and raises no alarm');
 
+# It is noted by a transaction that aborts, and is old when the next one ends.
+$session->query_safe("COMMIT PREPARED 'p$_'") for 1 .. 100;
+$session->query_safe("BEGIN; SELECT test_in_progress($subxid); ROLLBACK");
+$writer->query_safe('COMMIT');
+is($session->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1; COMMIT'),
+	1, 'an old suspect is dropped');
+
+# Core has no room for this one, and remembers that it had no parent.
+$writer->query_safe('BEGIN;' . in_subxacts(70, 'INSERT INTO t VALUES (i)'));
+$subxid = $writer->query_safe('SELECT test_begin_subxid()');
+commit_something($node);
+$session->query_safe("BEGIN; SELECT test_in_progress($subxid)");
+$writer->query_safe("SELECT test_record_parent('$subxid'), test_mark_committed('$subxid')");
+$session->query_safe('COMMIT');
+is(counter($session, 'state'), 'active', "core's outdated answer raises no alarm");
+
 $_->quit for $session, $writer;
 
 done_testing();

@@ -25,8 +25,10 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "port/pg_bitutils.h"
 #include "storage/shmem.h"
+#include "utils/memutils.h"
 
 #include "cache/awake.h"
 #include "settings.h"
@@ -45,7 +47,7 @@
 /* Client backends have the first MaxConnections PGPROCs. */
 static pg_atomic_uint64 *awake = NULL;
 
-/* Has this backend had an xid or a snapshot since its transaction ended? */
+/* Might a backend have an xid or an xmin although it is in no transaction? */
 static volatile bool *sleepless = NULL;
 
 static bool is_sleepless = true;	/* our PGPROC's last owner may have been */
@@ -170,6 +172,40 @@ sc_stay_awake(void)
 	/* pairs with the exchange in sweep() */
 	pg_memory_barrier();
 	wake_up();
+}
+
+static void
+after_cleanup(void *arg)
+{
+	((MemoryContextCallback *) arg)->func = NULL;
+	if (!TransactionIdIsValid(MyProc->xid) && !TransactionIdIsValid(MyProc->xmin))
+		sleepless[MyProcNumber] = is_sleepless = false;
+}
+
+/*
+ * An abort gives up its virtual xid before its snapshots, and releasing one
+ * of these can advertise the xmin of another.  That lasts until the client says
+ * ROLLBACK.  If some horizons counted it and others did not, they would go
+ * backwards, to rows whose TOAST data is gone.
+ */
+static void
+xact_callback(XactEvent event, void *arg)
+{
+	static MemoryContextCallback callback = {.arg = &callback};
+
+	if (event != XACT_EVENT_ABORT || MyProcNumber >= MaxConnections ||
+		TopTransactionContext == NULL || callback.func != NULL)
+		return;
+
+	sc_stay_awake();
+	callback.func = after_cleanup;
+	MemoryContextRegisterResetCallback(TopTransactionContext, &callback);
+}
+
+void
+sc_awake_register_callback(void)
+{
+	RegisterXactCallback(xact_callback, NULL);
 }
 
 /* The first client backend from this one on that is awake, or MaxConnections */

@@ -48,6 +48,7 @@ install_extra_hooks(void)
 			hooks.count_idle_procs = sc_count_asleep;
 			hooks.xid_is_held_back = sc_is_held_back;
 			sc_in_progress_register_callback();
+			sc_awake_register_callback();
 		}
 		api->install(&hooks, sizeof(hooks));
 		return;

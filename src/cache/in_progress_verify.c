@@ -16,6 +16,7 @@
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "storage/procarray.h"
+#include "utils/snapmgr.h"
 
 #include "cache/entry.h"
 #include "cache/in_progress.h"
@@ -84,13 +85,16 @@ examine(void *arg)
 	TransactionId xid = *(TransactionId *) arg;
 	bool		committed = TransactionIdDidCommit(xid);
 	bool		has_parent = TransactionIdIsValid(SubTransGetParent(xid));
+	bool		top_running = false;
 	bool		running;
 
+	if (has_parent)
+		(void) answers_differ(SubTransGetTopmostTransaction(xid), &top_running);
 	if (!answers_differ(xid, &running))
 		return;
 
 	/* Core may remember a "no" from before the xid had its parent. */
-	if (!running && !committed)
+	if (!running && (!committed || top_running))
 		return;
 
 	/* Nothing depends on an aborted subxid, or on one that was never used. */
@@ -118,7 +122,10 @@ xact_callback(XactEvent event, void *arg)
 	if (unlikely(TransactionIdIsValid(xid)) && sc_side_work_is_possible())
 	{
 		suspect = InvalidTransactionId;
-		(void) sc_side_work(examine, &xid);
+
+		/* pg_subtrans may be gone for an older xid, and core would not ask us. */
+		if (!TransactionIdPrecedes(xid, RecentXmin))
+			(void) sc_side_work(examine, &xid);
 	}
 }
 
