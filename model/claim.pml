@@ -11,9 +11,10 @@
  * - No scanner acts on an xmin that an earlier horizon has passed.
  * - A snapshot stays at or above every horizon for as long as it is held.
  *
- * An attempt can still fail once its xmin is confirmed, if the lists have been
- * rearranged or memory has run out.  A scanner may act on that xmin, as on that
- * of any snapshot that is held for a moment.
+ * A confirmed xmin is withdrawn too, if complete() finds the lists rearranged
+ * or runs out of memory.  That stores the claim that is there already, so to
+ * others it is a snapshot held for a moment, and it is modelled as one.  A
+ * scanner may act on such an xmin.
  */
 
 /* Guards; "./check" leaves out each in turn */
@@ -113,13 +114,12 @@ inline try_lock_free()
 			acted_on = false;
 			if
 			:: ok -> goto served
-			:: ok					/* complete() is going to fail */
-			:: else -> failed = failed | bit_of(attempts)
+			:: else
 			fi;
+			failed = failed | bit_of(attempts);
 			version = 0;
-			ok = false
+			store(PROC_XMIN, 0)
 		}
-		store(PROC_XMIN, 0);
 		atomic {
 			write_barrier(WITHDRAW_BARRIER);
 			if
