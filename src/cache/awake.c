@@ -25,7 +25,6 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "port/pg_bitutils.h"
 #include "storage/shmem.h"
 #include "utils/memutils.h"
@@ -188,24 +187,18 @@ after_cleanup(void *arg)
  * ROLLBACK.  If some horizons counted it and others did not, they would go
  * backwards, to rows whose TOAST data is gone.
  */
-static void
-xact_callback(XactEvent event, void *arg)
+void
+sc_awake_note_abort(void)
 {
 	static MemoryContextCallback callback = {.arg = &callback};
 
-	if (event != XACT_EVENT_ABORT || MyProcNumber >= MaxConnections ||
+	if (sleepless == NULL || MyProcNumber >= MaxConnections ||
 		TopTransactionContext == NULL || callback.func != NULL)
 		return;
 
 	sc_stay_awake();
 	callback.func = after_cleanup;
 	MemoryContextRegisterResetCallback(TopTransactionContext, &callback);
-}
-
-void
-sc_awake_register_callback(void)
-{
-	RegisterXactCallback(xact_callback, NULL);
 }
 
 /* The first client backend from this one on that is awake, or MaxConnections */

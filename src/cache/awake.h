@@ -12,8 +12,8 @@
 
 extern void sc_awake_shmem_request(void);
 extern void sc_awake_shmem_init(void);
-extern void sc_awake_register_callback(void);
 extern void sc_awake_note_start(void);
+extern void sc_awake_note_abort(void);
 extern void sc_stay_awake(void);
 extern int	sc_count_asleep(const int *pgprocnos, int count);
 

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "fmgr.h"
 
 #include "cache/abandoned.h"
@@ -26,6 +27,21 @@
 #include "settings.h"
 #include "subtrans/map.h"
 #include "subtrans/missing_page.h"
+
+/* Core calls each callback twice for every transaction, so we have just one. */
+static void
+xact_callback(XactEvent event, void *arg)
+{
+	if (unlikely(sc_check_is_postponed))
+		sc_verify_postponed();
+	if (unlikely(TransactionIdIsValid(sc_suspect)))
+		sc_examine_suspect();
+
+	if (event == XACT_EVENT_ABORT)
+		sc_awake_note_abort();
+	if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT || event == XACT_EVENT_PREPARE)
+		sc_queue_after_transaction();
+}
 
 /*
  * Use what the patches have gained since release 1.0, if this server has it.
@@ -47,8 +63,6 @@ install_extra_hooks(void)
 			hooks.transaction_started = sc_awake_note_start;
 			hooks.count_idle_procs = sc_count_asleep;
 			hooks.xid_is_held_back = sc_is_held_back;
-			sc_in_progress_register_callback();
-			sc_awake_register_callback();
 		}
 		api->install(&hooks, sizeof(hooks));
 		return;
@@ -110,9 +124,9 @@ sc_cache_attach(void)
 	{
 		snapcache_core = api;
 		install_extra_hooks();
-		sc_verify_register_callback();
+		RegisterXactCallback(xact_callback, NULL);
 		if (snapcache_strategy == STRATEGY_INCREMENTAL)
-			sc_queue_register_callbacks();
+			sc_queue_register_callback();
 		return;
 	}
 

@@ -13,7 +13,6 @@
 #include "postgres.h"
 
 #include "access/subtrans.h"
-#include "access/xact.h"
 #include "access/xlog.h"
 #include "storage/procarray.h"
 #include "utils/snapmgr.h"
@@ -30,7 +29,7 @@
 /* Is the next call of the hook our own? */
 static bool asking_core = false;
 
-static TransactionId suspect = InvalidTransactionId;
+TransactionId sc_suspect = InvalidTransactionId;
 
 /*
  * Get core's answer, and return whether ours differs at the same moment.  An
@@ -70,7 +69,7 @@ sc_answer_in_progress(TransactionId xid, bool *running)
 	{
 		sc_verify_done(VERIFY_IN_PROGRESS);
 		if (answers_differ(xid, running))
-			suspect = xid;
+			sc_suspect = xid;
 		return true;
 	}
 
@@ -114,23 +113,17 @@ examine(void *arg)
 			 errhint("Queries go on with the server's own snapshots. Please report this message to the authors of snapcache.")));
 }
 
-static void
-xact_callback(XactEvent event, void *arg)
-{
-	TransactionId xid = suspect;
-
-	if (unlikely(TransactionIdIsValid(xid)) && sc_side_work_is_possible())
-	{
-		suspect = InvalidTransactionId;
-
-		/* pg_subtrans may be gone for an older xid, and core would not ask us. */
-		if (!TransactionIdPrecedes(xid, RecentXmin))
-			(void) sc_side_work(examine, &xid);
-	}
-}
-
+/* At the end of a transaction, if there is a suspect */
 void
-sc_in_progress_register_callback(void)
+sc_examine_suspect(void)
 {
-	RegisterXactCallback(xact_callback, NULL);
+	TransactionId xid = sc_suspect;
+
+	if (!sc_side_work_is_possible())
+		return;
+	sc_suspect = InvalidTransactionId;
+
+	/* pg_subtrans may be gone for an older xid, and core would not ask us. */
+	if (!TransactionIdPrecedes(xid, RecentXmin))
+		(void) sc_side_work(examine, &xid);
 }

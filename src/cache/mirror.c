@@ -101,7 +101,10 @@ follow_journal(Mirror *mirror, const XidList *list, const ListPosition *at)
 	if (!make_room(mirror, 0, true))
 		return false;
 
-	/* A journal names an xid twice if it is being refilled, or is an epoch old. */
+	/*
+	 * A journal names an xid twice if it is being refilled, or is an epoch
+	 * old.
+	 */
 	sort_indexes(gone, ngone);
 	ngone = (int) qunique(gone, ngone, sizeof(int), compare_indexes);
 	gone[ngone] = mirror->count;

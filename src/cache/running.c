@@ -29,7 +29,7 @@
 #define UNLISTED		(XID_REMOVED - 1)
 
 /* Remove a listed transaction's subxids from "from" onwards. */
-static inline void
+static pg_noinline void
 remove_subxids(EntryContents *draft, ListedXid *top, TransactionId from)
 {
 	while (top->state != END_OF_CHAIN && !xid_before(top->xid + top->state, from))
@@ -100,13 +100,13 @@ remove_transaction(EntryContents *draft, TransactionId xid)
 		draft->unlisted ^= xid;
 		draft->nunlisted--;
 	}
-	else
+	else if (top->state != END_OF_CHAIN)
 		remove_subxids(draft, top, xid);
 	sc_list_remove(&sc_tops, &draft->tops, top);
 }
 
 /* A subxid can outlast its transaction in the queue. */
-static void
+static pg_noinline void
 admit_subxid(EntryContents *draft, const QueuedXid *item)
 {
 	ListedXid  *top = sc_list_find(&sc_tops, &draft->tops, item->top);
@@ -123,10 +123,14 @@ admit_subxid(EntryContents *draft, const QueuedXid *item)
  * Add the xids that xmax is passing over, except those of the transaction
  * that is ending, if any.
  */
-static inline void
+static pg_attribute_always_inline void
 admit_queued(EntryContents *draft, TransactionId xmax, TransactionId ending)
 {
 	QueuedXid	item;
+
+	/* Others write to the queue, so don't look at it for nothing. */
+	if (xmax == draft->xmax)
+		return;
 
 	while (sc_queue_take(xmax, &item))
 	{
@@ -142,7 +146,7 @@ admit_queued(EntryContents *draft, TransactionId xmax, TransactionId ending)
 	}
 }
 
-static void
+static pg_noinline void
 abort_subxids(EntryContents *draft, TransactionId xid)
 {
 	ListedXid  *top = sc_list_find(&sc_tops, &draft->tops, MyProc->xid);
@@ -153,7 +157,7 @@ abort_subxids(EntryContents *draft, TransactionId xid)
 }
 
 /* Prepared transactions are recovered in any order, and sorted afterwards. */
-static void
+static pg_noinline void
 add_recovered(EntryContents *draft, TransactionId xid,
 			  int nsubxids, const TransactionId *subxids)
 {

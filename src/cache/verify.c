@@ -14,7 +14,6 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "lib/stringinfo.h"
 #include "utils/memutils.h"
 
@@ -31,7 +30,7 @@
 static Comparison comparison;
 
 /* Does that hold snapshots that have not been compared yet? */
-static bool postponed = false;
+bool		sc_check_is_postponed = false;
 
 static void
 append_xids(StringInfo buf, const char *label, const TransactionId *xids, int count)
@@ -123,7 +122,7 @@ finish_check(void)
 	bool		contained = sc_side_work_is_possible();
 	bool		may_read = contained && TransactionIdIsValid(MyProc->xmin);
 
-	postponed = false;
+	sc_check_is_postponed = false;
 	if (contained)
 		(void) sc_side_work(check, &may_read);
 	else
@@ -139,11 +138,11 @@ sc_verify(Snapshot served)
 {
 	SC_INJECTION_POINT("snapcache-verifying", NULL);
 
-	if (postponed && sc_side_work_is_possible())
+	if (sc_check_is_postponed && sc_side_work_is_possible())
 		finish_check();
 
 	/* If we can't check this one, the next snapshot is due instead. */
-	if (!postponed && !*sc_suspended &&
+	if (!sc_check_is_postponed && !*sc_suspended &&
 		allocate_arrays(&comparison.cached) && allocate_arrays(&comparison.scanned) &&
 		scan_at_same_count(served, &comparison.scanned))
 	{
@@ -152,7 +151,7 @@ sc_verify(Snapshot served)
 
 		if (!sc_side_work_is_possible())
 		{
-			postponed = true;
+			sc_check_is_postponed = true;
 			return false;
 		}
 		finish_check();
@@ -162,19 +161,14 @@ sc_verify(Snapshot served)
 }
 
 /*
- * Before a commit a postponed check is complete.  After an abort it has to do
- * without pg_subtrans.  It must not wait for a later transaction, in which
- * this one's subxids would no longer be recognized as the reader's own.
+ * Called at each transaction event while a check is postponed.
+ *
+ * Before a commit it is complete.  After an abort it has to do without
+ * pg_subtrans.  It must not wait for a later transaction, in which this one's
+ * subxids would no longer be recognized as the reader's own.
  */
-static void
-xact_callback(XactEvent event, void *arg)
-{
-	if (unlikely(postponed))
-		finish_check();
-}
-
 void
-sc_verify_register_callback(void)
+sc_verify_postponed(void)
 {
-	RegisterXactCallback(xact_callback, NULL);
+	finish_check();
 }

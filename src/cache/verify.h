@@ -10,7 +10,9 @@
 
 #include "utils/snapshot.h"
 
+extern bool sc_check_is_postponed;
+
 extern bool sc_verify(Snapshot served);
-extern void sc_verify_register_callback(void);
+extern void sc_verify_postponed(void);
 
 #endif							/* SNAPCACHE_VERIFY_H */

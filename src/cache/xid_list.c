@@ -1,10 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * xid_list.c
- *	  Searching and editing a list of xids.
- *
- * A removal takes one search.  A rearrangement takes one pass, and comes only
- * after as many removals as there are xids left, or after max_removed.
+ *	  Searching and rearranging a list of xids.
  *
  *-------------------------------------------------------------------------
  */
@@ -14,10 +11,6 @@
 
 #include "cache/xid_list.h"
 #include "state.h"
-#include "xid_array.h"
-
-/* Even a short list is not rearranged more often than every so many removals. */
-#define MIN_REMOVALS 64
 
 #define ST_SORT sort_items
 #define ST_ELEMENT_TYPE ListedXid
@@ -94,26 +87,17 @@ search(const XidList *list, int low, int high, TransactionId xid)
 }
 
 /*
- * The item for xid, or NULL if it was not in the list at that position.  This
- * stays within bounds even while the list is being rearranged.
+ * The first item that is not before xid, or else the last.  The list must not
+ * be empty.
  */
 ListedXid *
-sc_list_find(XidList *list, const ListPosition *at, TransactionId xid)
+sc_list_search(XidList *list, const ListPosition *at, TransactionId xid)
 {
-	ListedXid  *item = &list->items[at->first];
+	if (xid_before(list->items[at->nitems - 1].xid, xid))
+		return &list->items[at->nitems - 1];
 
-	if (at->first == at->nitems)
-		return NULL;
-
-	if (xid_before(item->xid, xid))
-	{
-		if (xid_before(list->items[at->nitems - 1].xid, xid))
-			return NULL;
-		list->hint = search(list, at->first, at->nitems - 1, xid);
-		item = &list->items[list->hint];
-	}
-
-	return item->xid == xid && !sc_list_lacks(at, item) ? item : NULL;
+	list->hint = search(list, at->first, at->nitems - 1, xid);
+	return &list->items[list->hint];
 }
 
 static void
@@ -124,8 +108,8 @@ begin_rearranging(XidList *list)
 	pg_write_barrier();
 }
 
-static pg_noinline void
-compact(XidList *list, ListPosition *at)
+void
+sc_list_compact(XidList *list, ListPosition *at)
 {
 	int			kept = 0;
 
@@ -143,26 +127,6 @@ compact(XidList *list, ListPosition *at)
 	};
 
 	SC_INJECTION_POINT("snapcache-compacted", NULL);
-}
-
-/*
- * Remove an item.  Pointers to other items are of no use afterwards.
- */
-void
-sc_list_remove(XidList *list, ListPosition *at, ListedXid *item)
-{
-	list->journal[at->nremoved] = item->xid;
-	item->state = XID_REMOVED | at->nremoved++;
-
-	if (item == &list->items[at->first])
-	{
-		while (at->first < at->nitems && list->items[at->first].state >= XID_REMOVED)
-			at->first++;
-	}
-
-	if (at->nremoved == list->max_removed ||
-		at->nremoved >= sc_list_count(at) + MIN_REMOVALS)
-		compact(list, at);
 }
 
 void

@@ -10,7 +10,9 @@
  * it has changed since.  Two positions tell it what has changed in between.
  *
  * Now and then the list is *rearranged*: the removed xids are squeezed out,
- * and the journal is emptied.  That voids all earlier positions.
+ * and the journal is emptied.  That voids all earlier positions.  It takes one
+ * pass, and comes only after as many removals as there are xids left, or when
+ * the journal is full.
  *
  * Locking rules:
  *
@@ -27,7 +29,12 @@
 
 #include "port/atomics.h"
 
+#include "xid_array.h"
+
 #define XID_REMOVED ((uint32) 1 << 31)
+
+/* Even a short list is not rearranged more often than every so many removals. */
+#define MIN_REMOVALS 64
 
 typedef struct ListedXid
 {
@@ -58,8 +65,8 @@ typedef struct XidList
 extern Size sc_list_shmem_size(int max_count, int max_removed);
 extern void sc_list_shmem_init(XidList *list, const char *name,
 							   int max_count, int max_removed);
-extern ListedXid *sc_list_find(XidList *list, const ListPosition *at, TransactionId xid);
-extern void sc_list_remove(XidList *list, ListPosition *at, ListedXid *item);
+extern ListedXid *sc_list_search(XidList *list, const ListPosition *at, TransactionId xid);
+extern void sc_list_compact(XidList *list, ListPosition *at);
 extern void sc_list_clear(XidList *list, ListPosition *at);
 extern void sc_list_sort(XidList *list, const ListPosition *at);
 
@@ -85,6 +92,23 @@ sc_list_is_intact(const XidList *list, uint64 count)
 	return pg_atomic_read_u64(list->rearranged) <= count;
 }
 
+/*
+ * The item for xid, or NULL if it was not in the list at that position.  This
+ * stays within bounds even while the list is being rearranged.
+ */
+static inline ListedXid *
+sc_list_find(XidList *list, const ListPosition *at, TransactionId xid)
+{
+	ListedXid  *item = &list->items[at->first];
+
+	if (at->first == at->nitems)
+		return NULL;
+	if (xid_before(item->xid, xid))
+		item = sc_list_search(list, at, xid);
+
+	return item->xid == xid && !sc_list_lacks(at, item) ? item : NULL;
+}
+
 static inline bool
 sc_list_is_full(const XidList *list, const ListPosition *at)
 {
@@ -99,6 +123,26 @@ sc_list_append(XidList *list, ListPosition *at, TransactionId xid, uint32 state)
 	{
 		xid, state
 	};
+}
+
+/*
+ * Remove an item.  Pointers to other items are of no use afterwards.
+ */
+static inline void
+sc_list_remove(XidList *list, ListPosition *at, ListedXid *item)
+{
+	list->journal[at->nremoved] = item->xid;
+	item->state = XID_REMOVED | at->nremoved++;
+
+	if (item == &list->items[at->first])
+	{
+		while (at->first < at->nitems && list->items[at->first].state >= XID_REMOVED)
+			at->first++;
+	}
+
+	if (at->nremoved == list->max_removed ||
+		at->nremoved >= sc_list_count(at) + MIN_REMOVALS)
+		sc_list_compact(list, at);
 }
 
 /* For the writer */

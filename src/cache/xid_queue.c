@@ -156,21 +156,17 @@ sc_queue_announce(TransactionId xid, bool isSubXact)
  * The callbacks come too late to affect any snapshot.  They only reset what
  * this backend remembers, such as its allowance of subxids.
  */
-static void
-xact_callback(XactEvent event, void *arg)
+void
+sc_queue_after_transaction(void)
 {
-	if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT ||
-		event == XACT_EVENT_PREPARE)
-	{
-		nannounced = 0;
+	nannounced = 0;
 
-		/* Another backend may have ended it, or a prepared one taken it over. */
-		if (!TransactionIdIsValid(MyProc->xid))
-			sc_announced_xid = InvalidTransactionId;
+	/* Another backend may have ended it, or a prepared one taken it over. */
+	if (!TransactionIdIsValid(MyProc->xid))
+		sc_announced_xid = InvalidTransactionId;
 
-		if (unlikely(sc_unlogged_cause != NULL))
-			sc_finish_suspension();
-	}
+	if (unlikely(sc_unlogged_cause != NULL))
+		sc_finish_suspension();
 }
 
 static void
@@ -182,8 +178,7 @@ subxact_callback(SubXactEvent event, SubTransactionId mySubid,
 }
 
 void
-sc_queue_register_callbacks(void)
+sc_queue_register_callback(void)
 {
-	RegisterXactCallback(xact_callback, NULL);
 	RegisterSubXactCallback(subxact_callback, NULL);
 }

@@ -36,7 +36,8 @@ extern TransactionId sc_announced_xid;
 
 extern void sc_queue_shmem_request(void);
 extern void sc_queue_shmem_init(void);
-extern void sc_queue_register_callbacks(void);
+extern void sc_queue_register_callback(void);
+extern void sc_queue_after_transaction(void);
 extern void sc_queue_announce(TransactionId xid, bool isSubXact);
 
 static inline void

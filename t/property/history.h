@@ -154,14 +154,14 @@ abort_subxact(Transaction *t)
 }
 
 static void
-clear_proc(XactEvent event)
+clear_proc(void)
 {
 	MyProc->xid = InvalidTransactionId;
 	MyProc->subxidStatus = (XidCacheStatus)
 	{
 		0
 	};
-	xact_callback(event, NULL);
+	sc_queue_after_transaction();
 }
 
 static void
@@ -185,7 +185,7 @@ end(Transaction *t)
 	else
 		report(XID_EVENT_END, xid, 0, NULL, latest);
 	if (MyProc->xid == xid)
-		clear_proc(XACT_EVENT_COMMIT);
+		clear_proc();
 }
 
 static void
@@ -198,7 +198,7 @@ prepare(Transaction *t)
 	*prepared = *t;
 	t->xid = MyProc->xid = InvalidTransactionId;
 	report(XID_EVENT_PREPARE, InvalidTransactionId, 0, NULL, InvalidTransactionId);
-	clear_proc(XACT_EVENT_PREPARE);
+	clear_proc();
 }
 
 /* Let one slot do one thing, unless it is the given backend's. */
