@@ -57,7 +57,7 @@ for my $case (@cases)
 	$writer->query_safe('COMMIT');
 	is($checked->query_safe('SELECT count(*) FROM t'),
 		$subxacts + 1, 'no row is lost');
-	is(counter($checked, 'state, hits'), 'suspended|0', 'the cache stays off');
+	is(counter($unchecked, 'state, hits'), 'suspended|0', 'the cache stays off');
 
 	$_->quit for $writer, $checked, $unchecked, $vandal;
 	$node->safe_psql('postgres', 'TRUNCATE t');

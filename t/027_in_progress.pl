@@ -116,9 +116,9 @@ my $locker = session($node, $lock);
 commit_something($node);
 $locker->query_safe('BEGIN');
 is(needs_no_lock($node, $locker, $lock), 3, 'rows that others have locked are locked');
-$locker->query_safe('COMMIT; SET snapcache.enabled = off; BEGIN ISOLATION LEVEL REPEATABLE READ');
-is(needs_no_lock($node, $locker, "SELECT test_in_progress($first)"),
-	'blocked', 'with the cache off, core answers');
+my $ask = "SELECT test_in_progress($first)";
+$locker->query_safe("COMMIT; SET snapcache.enabled = off; BEGIN ISOLATION LEVEL REPEATABLE READ; $ask");
+is(needs_no_lock($node, $locker, $ask), 'blocked', 'with the cache off, core answers');
 $locker->quit;
 
 $standby->promote;

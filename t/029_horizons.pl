@@ -13,6 +13,7 @@ use Test::More;
 
 my $node = new_node(
 	'node',
+	streaming => 1,
 	conf => q{
 snapcache.strategy = incremental
 snapcache.verify_rate = 0
@@ -124,6 +125,29 @@ for my $round (1, 2)
 	is($asker->query_safe("SELECT test_is_removable('t', $deleter)"),
 		't', "a snapshot in another database does not, round $round");
 }
+
+$stranger->query_safe('COMMIT');
+
+# A walsender sets its xmin in no transaction, and leaves it when it exits.
+my $standby = new_standby($node, 'standby',
+	conf => "hot_standby_feedback = on\nwal_receiver_status_interval = 1s");
+my $query = session($standby);
+$node->wait_for_catchup($standby);
+$old = $query->query_safe("$begin; $xmin");
+$node->poll_query_until('postgres', "SELECT backend_xmin = '$old' FROM pg_stat_replication")
+  or die 'no feedback arrived';
+$deleter = next_xid() - 1;
+$removable = "SELECT test_is_removable('t', $deleter)";
+is(horizon(), $old, "a standby's feedback counts");
+next_xid();
+is($asker->query_safe($removable), 'f', 'and holds back pruning');
+
+$standby->stop('immediate');
+$query->{run}->kill_kill;
+$node->poll_query_until('postgres', "SELECT test_horizon() > $deleter")
+  or die 'the walsender did not exit';
+next_xid();
+ok(wait_until(sub { $asker->query_safe($removable) eq 't' }), 'until its walsender exits');
 
 served_cleanly($node);
 $_->quit for @idle, $asker, $stranger;

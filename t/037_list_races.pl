@@ -46,8 +46,12 @@ sub crowd
 	return ($crowd, $last->query_safe('SELECT max(xmin::text::int) FROM t'));
 }
 
+# The list of subxids is the second that is read.
 my ($crowd, $subxid) = crowd();
 $paused = pause_in($reader, $pid, 'mirroring', "$begin; $look");
+arm($pid, 'mirroring');
+resume($paused);
+wait_for_file($paused);
 $crowd->query_safe('COMMIT');
 resume($paused);
 is($reader->query_safe('COMMIT'), uncached($node, $look), 'a rearrangement makes it start over');

@@ -54,8 +54,8 @@ sc_is_held_back(TransactionId xid)
 	if (holder == NULL || !snapcache_enabled || *sc_suspended)
 		return false;
 
-	/* A process that has exited may have left its xmin behind. */
+	/* A process that has exited may leave its xmin and pid, but not its latch. */
 	xmin = holder->xmin;
 	return TransactionIdIsValid(xmin) && !xid_before(xid, xmin) &&
-		holder->pid != 0 && counts_for_us(holder);
+		holder->procLatch.owner_pid != 0 && counts_for_us(holder);
 }

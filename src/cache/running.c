@@ -128,7 +128,10 @@ admit_queued(EntryContents *draft, TransactionId xmax, TransactionId ending)
 {
 	QueuedXid	item;
 
-	/* Others write to the queue, so don't look at it for nothing. */
+	/*
+	 * Others write to the queue, so don't look at it for nothing.  An xid is
+	 * announced under XidGenLock, and so before xmax can pass it.
+	 */
 	if (xmax == draft->xmax)
 		return;
 
