@@ -54,7 +54,7 @@ sc_is_held_back(TransactionId xid)
 	if (holder == NULL || !snapcache_enabled || *sc_suspended)
 		return false;
 
-	/* A process that has exited may leave its xmin and pid, but not its latch. */
+	/* An exit can leave the xmin and the pid behind, but disowns the latch. */
 	xmin = holder->xmin;
 	return TransactionIdIsValid(xmin) && !xid_before(xid, xmin) &&
 		holder->procLatch.owner_pid != 0 && counts_for_us(holder);

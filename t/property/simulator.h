@@ -53,8 +53,8 @@ static Fate *fates;
 #define MyProcNumber 0
 #define MaxBackends nbackends
 #define max_prepared_xacts nprepared
-#define GetMaxSnapshotXidCount snapcache_max_xids
-#define GetMaxSnapshotSubxidCount snapcache_max_subxids
+#define GetMaxSnapshotXidCount() (nbackends + nprepared)
+#define GetMaxSnapshotSubxidCount() ((PGPROC_MAX_CACHED_SUBXIDS + 1) * (nbackends + nprepared))
 #define RecoveryInProgress() recovering
 #define TransactionIdDidCommit(xid) FATE(xid).committed
 #define TransactionIdDidAbort(xid) FATE(xid).aborted
