@@ -13,7 +13,7 @@
 #endif
 
 /* Is there a folder in patches/ for this major? */
-#define SC_HAS_PATCHES (PG_VERSION_NUM / 10000 == 15 || PG_VERSION_NUM / 10000 == 18)
+#define SC_HAS_PATCHES (PG_VERSION_NUM / 10000 != 16)
 
 #if PG_VERSION_NUM < 160000
 #define sc_init_buffer_tag(tag, rel, block) \
@@ -67,12 +67,23 @@
 #define SC_PAYING_SUBXIDS 256
 #endif
 
-/* Places where a test can hold a process still */
-#if PG_VERSION_NUM >= 180000
+/*
+ * Places where a test can hold a process still.  A callback is declared with
+ * SC_INJECTION_PARAMS, and finds the point's argument in SC_INJECTION_ARG.
+ */
+#ifndef USE_INJECTION_POINTS
+#define SC_INJECTION_POINT(name, arg) ((void) 0)
+#elif PG_VERSION_NUM >= 180000
 #include "utils/injection_point.h"
+#define SC_INJECTION_PARAMS const char *name, const void *private_data, void *injection_arg
+#define SC_INJECTION_ARG injection_arg
 #define SC_INJECTION_POINT(name, arg) INJECTION_POINT(name, arg)
 #else
-#define SC_INJECTION_POINT(name, arg) ((void) 0)
+#include "fmgr.h"
+#include "utils/injection_point.h"
+#define SC_INJECTION_PARAMS const char *name, const void *private_data
+#define SC_INJECTION_ARG (*find_rendezvous_variable("snapcache injection argument"))
+#define SC_INJECTION_POINT(name, arg) (SC_INJECTION_ARG = (arg), INJECTION_POINT(name))
 #endif
 
 #endif							/* SNAPCACHE_COMPAT_H */

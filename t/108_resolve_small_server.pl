@@ -2,11 +2,12 @@
 # A parallel worker has room for 65 subxids per connection slot, which on a small
 # server is less than could be listed.  Only from 16 on are so many listed.
 #
-# needs: only-stock one-run pg18
+# needs: only-stock one-run not-pg15
 
 use strict;
 use warnings FATAL => 'all';
 
+use PostgreSQL::Test::Utils;
 use SnapcacheResolve;
 use SnapcacheTest;
 use Test::More;
@@ -20,9 +21,8 @@ max_prepared_transactions = 0
 max_wal_senders = 0
 max_worker_processes = 1
 max_logical_replication_workers = 0
-autovacuum_worker_slots = 1
 autovacuum_max_workers = 1
-});
+} . (check_pg_config('#define PG_MAJORVERSION_NUM 1[67]') ? '' : 'autovacuum_worker_slots = 1'));
 my $in_worker = q{SET debug_parallel_query = on;
 	SELECT count(*), test_snapshot_shape() ~ 'overflowed' FROM t};
 

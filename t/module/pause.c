@@ -105,23 +105,25 @@ test_pause_after_commits(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-#if PG_VERSION_NUM >= 180000 && defined(USE_INJECTION_POINTS)
+#ifdef USE_INJECTION_POINTS
 
-PGDLLEXPORT void test_pause(const char *name, const void *folder, void *arg);
+PGDLLEXPORT void test_pause(SC_INJECTION_PARAMS);
 
 /*
  * Injection point callback: pause if the file FOLDER/NAME.PID exists.  A point
  * that passes a snapshot also has its completion count logged.
  */
 void
-test_pause(const char *name, const void *folder, void *arg)
+test_pause(SC_INJECTION_PARAMS)
 {
+	const char *folder = private_data;
+	Snapshot	snapshot = SC_INJECTION_ARG;
 	char		path[MAXPGPATH];
 
-	snprintf(path, sizeof(path), "%s/%s.%d", (const char *) folder, name, MyProcPid);
-	if (arg != NULL && access(path, F_OK) == 0)
+	snprintf(path, sizeof(path), "%s/%s.%d", folder, name, MyProcPid);
+	if (snapshot != NULL && access(path, F_OK) == 0)
 		elog(LOG, "completion count at %s: " UINT64_FORMAT,
-			 name, ((Snapshot) arg)->snapXactCompletionCount);
+			 name, snapshot->snapXactCompletionCount);
 	pause_if_armed(path);
 }
 

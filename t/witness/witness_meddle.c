@@ -14,14 +14,14 @@
 #include "advice/observe.h"
 #include "compat.h"
 
-#if PG_VERSION_NUM >= 180000 && defined(USE_INJECTION_POINTS)
+#ifdef USE_INJECTION_POINTS
 
 PG_FUNCTION_INFO_V1(witness_attach);
 PG_FUNCTION_INFO_V1(witness_stall);
 PG_FUNCTION_INFO_V1(witness_forge);
 
-PGDLLEXPORT void witness_on_timing(const char *name, const void *unused, void *step);
-PGDLLEXPORT void witness_on_sample(const char *name, const void *unused, void *arg);
+PGDLLEXPORT void witness_on_timing(SC_INJECTION_PARAMS);
+PGDLLEXPORT void witness_on_sample(SC_INJECTION_PARAMS);
 
 static char stalled_step[NAMEDATALEN] = "";
 
@@ -31,17 +31,17 @@ static double odd_time;
 static int	odd_period;
 
 void
-witness_on_timing(const char *name, const void *unused, void *step)
+witness_on_timing(SC_INJECTION_PARAMS)
 {
-	if (strcmp(step, stalled_step) == 0)
+	if (strcmp(SC_INJECTION_ARG, stalled_step) == 0)
 		pg_usleep(10000);
 }
 
 void
-witness_on_sample(const char *name, const void *unused, void *arg)
+witness_on_sample(SC_INJECTION_PARAMS)
 {
 	static int	count = 0;
-	double	   *sample = arg;
+	double	   *sample = SC_INJECTION_ARG;
 
 	if (!forging)
 		return;

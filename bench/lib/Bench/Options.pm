@@ -21,7 +21,7 @@ my $USAGE = <<'EOS';
 Usage: bench/run [OPTION]...
 Compare snapcache with stock PostgreSQL; see bench/README.md.
 
-  --pg 18|15          major version (18)
+  --pg 18|17|15       major version (18)
   --workload A,B      workloads or groups (throughput)
   --list              list the workloads and groups
   --strategy A,B      servers to compare with stock (incremental,rebuild);
@@ -55,8 +55,8 @@ sub parse
 		exit 0;
 	}
 
-	die "PostgreSQL $opt{pg} is not supported\nHINT: Use 18 or 15.\n"
-	  if $opt{pg} !~ /^(18|15)\z/;
+	die "PostgreSQL $opt{pg} is not supported\nHINT: Use 18, 17 or 15.\n"
+	  if $opt{pg} !~ /^(18|17|15)\z/;
 	$opt{cores} = 0 + run([qw(getconf _NPROCESSORS_ONLN)]);
 	$opt{pairs} //= $opt{smoke} ? 2 : 7;
 	$opt{seconds} //= $opt{smoke} ? 0.1 : 2;

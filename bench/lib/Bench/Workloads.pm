@@ -14,6 +14,7 @@
 #   versus     compare each server not with stock but with itself, set up with
 #              these changes
 #   targets    least ratio by strategy, or by strategy and major
+#   majors     the only major versions that have it
 #   extra      run only on request
 #   scenario   measure not throughput but this, of Bench::Scenario; the targets
 #              are then greatest ratios, and other keys are the scenario's own
@@ -26,7 +27,7 @@ use Exporter   qw(import);
 use List::Util qw(max pairkeys);
 use POSIX      qw(ceil);
 
-our @EXPORT_OK = qw(workload workload_groups workload_major settings_for);
+our @EXPORT_OK = qw(workload workload_groups workload_majors settings_for);
 
 my %SETTINGS = (
 	shared_buffers => '1GB',
@@ -53,7 +54,7 @@ my @IDLE = (idle => 5000, settings => { max_connections => 5200 });
 my @RANGES = (churn => 'shuffled', mix => [qw(range@19 write@1)]);
 my @OVERFLOW = (writers => 1, subxacts => 100, @RANGES);
 my @THRESHOLD = (
-	major => 15,
+	majors => [15],
 	settings => { old_snapshot_threshold => '60min' },
 	versus => { settings => { old_snapshot_threshold => -1 } },
 	versus_name => 'threshold off');
@@ -135,7 +136,7 @@ my @WORKLOADS = (
 	},
 	'overflow-tuned' => {
 		@OVERFLOW,
-		major => 18,
+		majors => [ 17, 18 ],
 		settings => { subtransaction_buffers => '64MB' },
 		targets => { incremental => 1.2 }
 	},
@@ -211,11 +212,11 @@ sub workload_groups
 	return %groups;
 }
 
-# The only major version that has this workload, if there is just one.
-sub workload_major
+# The major versions that have this workload, or none if all do.
+sub workload_majors
 {
 	my ($name) = @_;
-	return $WORKLOADS{$name} ? $WORKLOADS{$name}{major} : undef;
+	return @{ ($WORKLOADS{$name} // {})->{majors} // [] };
 }
 
 # A workload, sized by the options.  Without a name, the defaults.
