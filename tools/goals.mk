@@ -1,11 +1,15 @@
 # Goals that build their own server.  Each is one script under tools/.
 
 PG ?= 18
+named_major = $(if $(filter file,$(origin PG)),,--pg $(PG))
 tools = $(root)/tools
 
-# PostgreSQL's own makefiles take this one, and these goals would ignore it.
+# PostgreSQL's own makefiles take the first, and these goals would ignore both.
 ifeq ($(origin prefix),command line)
 $(error "prefix=" is not a setting of "make $(MAKECMDGOALS)". Write it as PREFIX=$(prefix))
+endif
+ifeq ($(origin like),command line)
+$(error "like=" is not a setting of "make $(MAKECMDGOALS)". Write it as LIKE=$(like))
 endif
 
 # These reach tools/build-server however deeply it is called.
@@ -21,7 +25,7 @@ endif
 
 help:
 	@printf '%s\n' \
-		'make server       build a patched server with snapcache  [PG= PREFIX= SOURCE= CONFIGURE_FLAGS=]' \
+		'make server       build a patched server with snapcache  [PG= LIKE= PREFIX= SOURCE= CONFIGURE_FLAGS=]' \
 		'make demo         run a short load with the cache off and on  [PG=]' \
 		'make demo-stock   show resolve_overflow on the installed server  [PG_CONFIG=]' \
 		'make test         run the tests on an assertion-enabled server  [PG= PARTS=]' \
@@ -43,7 +47,7 @@ supported-major:
 	@bash -c '. "$$0" && check_major "$$1"' $(tools)/lib.sh '$(PG)'
 
 server:
-	@$(tools)/build-server --pg $(PG) --flavor release --next-steps $(if $(PREFIX),--prefix '$(PREFIX)')
+	@$(tools)/build-server $(named_major) --flavor full --next-steps $(if $(LIKE),--like '$(LIKE)') $(if $(PREFIX),--prefix '$(PREFIX)')
 
 demo:
 	@$(tools)/demo --pg $(PG)
@@ -52,7 +56,7 @@ test:
 	@$(tools)/test --pg $(PG) $(PARTS)
 
 test-full:
-	@$(tools)/full/run $(if $(filter file,$(origin PG)),,--pg $(PG)) $(PARTS)
+	@$(tools)/full/run $(named_major) $(PARTS)
 
 test-dist:
 	@$(tools)/test --pg $(PG) dist

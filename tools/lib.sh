@@ -44,6 +44,9 @@ check_major() {
 	for major in $(supported_majors); do
 		[ "$1" != "$major" ] || return 0
 	done
+	[ "$1" != 16 ] || die "there are no patches for PostgreSQL 16" \
+		"The supported majors are: $(supported_majors | xargs)." \
+		"On 16, \"make install\" adds snapcache to the server that you have; see docs/resolve-overflow.md."
 	die "PostgreSQL \"$1\" is not supported" \
 		"The supported majors are: $(supported_majors | xargs)."
 }

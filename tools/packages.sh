@@ -17,6 +17,7 @@ have_package() {
 		zlib1g-dev) have_header zlib.h ;;
 		llvm-dev) test -e "$(llvm-config --includedir)/llvm-c/Core.h" ;;
 		libicu-dev) pkg-config --exists icu-uc icu-i18n ;;
+		gettext) command -v msgfmt ;;
 		perl) perl -MTest::More -MFindBin -e 1 && command -v prove ;;
 		libipc-run-perl) perl -MIPC::Run -e 1 ;;
 		libperl-critic-perl) command -v perlcritic ;;
@@ -44,7 +45,7 @@ need_packages() {
 	local name missing=()
 
 	for name; do
-		have_package "$name" || missing+=("$name")
+		[[ " ${missing[*]} " == *" $name "* ]] || have_package "$name" || missing+=("$name")
 	done
 	[ ${#missing[@]} != 0 ] || return 0
 

@@ -113,6 +113,7 @@ sub fails
 # Makes the toy source of a release, as a folder and as a tarball, and
 # returns the tarball.  Each stage of its build adds a line to $dir/events.
 # The compiler waits while $dir/hold exists, and fails if $dir/broken does.
+# bin/program holds the prefix that it was linked for.
 sub toy_source
 {
 	my ($release, $text) = @_;
@@ -123,10 +124,9 @@ sub toy_source
 		#!/bin/sh
 		PACKAGE_VERSION='$release'
 		echo configure >>$dir/events
-		[ -z "\$CONFIG_SITE" ] || . "\$CONFIG_SITE"
+		. "\$CONFIG_SITE"
 		for flag; do
 			case \$flag in
-				--prefix=*) prefix=\${flag#*=} ;;
 				--with-nonsense) unknown=yes ;;
 				--enable-option-checking=fatal)
 					[ -z "\$unknown" ] || { echo 'no such thing'; exit 1; } ;;
@@ -137,18 +137,22 @@ sub toy_source
 		END
 	put("$source/pg_config", <<~'END', 0755);
 		#!/bin/sh
-		dirname "$0"
+		cd "$(dirname "$0")"
+		if [ "$1" = --configure ]; then sed "s/.*/'&'/" flags | tr '\n' ' '; else pwd; fi
 		END
 	put("$source/GNUmakefile", <<~"END");
 		include prefix.mk
-		world-bin:
+		world-bin: program
+		object:
 		\techo \$\$\$\$ >$dir/compiler; echo compile >>$dir/events; \\
 		\twhile [ -e $dir/hold ]; do sleep 0.1; done
-		\ttest ! -e $dir/broken
+		\ttest ! -e $dir/broken && touch object
+		program: object
+		\techo \$(prefix) >program && chmod +x program
 		install-world-bin:
 		\techo install >>$dir/events
 		\tinstall -D core.txt \$(prefix)/bin/postgres
-		\tinstall pg_config flags \$(prefix)/bin
+		\tinstall pg_config flags program \$(prefix)/bin
 		END
 	must('tar', '-C', "$dir/source", '-cjf', "$source.tar.bz2",
 		"postgresql-$release");

@@ -56,17 +56,21 @@ $ENV{SNAPCACHE_SOURCE} = "$dir/source/postgresql-18.6";
 builds($everything, 'a folder serves as the source');
 is(contents("$ENV{SNAPCACHE_SOURCE}/core.txt"), "stock\n", 'and is not changed');
 put("$ENV{SNAPCACHE_SOURCE}/new.txt", "new\n");
-my $tree = builds($everything, 'a changed folder builds again', '--print-source');
-succeeds(
-	[ 'bash', '-c', '. "$0" && as_user touch "$1/new.txt"', "$project/tools/lib.sh", $tree ],
-	'the user who runs the tests can write to the built tree');
+builds($everything, 'a changed folder builds again');
 
-is(builds($everything, 'a prefix is built', '--prefix', "$dir/pg"),
-	"$dir/pg", 'and printed');
-builds('', 'only once', '--prefix', "$dir/pg");
-must('rm', '-r', "$dir/pg");
+foreach my $folder ("$dir/pg", "$dir/other-pg")
+{
+	is( builds("configure\ninstall\nextension\n", 'another prefix compiles nothing',
+			'--prefix', $folder),
+		$folder,
+		'and is printed');
+	is(contents("$folder/bin/program"), "$folder\n", 'the programs are linked for it');
+}
+builds('', 'a prefix is installed only once', '--prefix', "$dir/pg");
+builds('', 'and the server in the cache is still there');
+must('rm', '-r', "$dir/other-pg");
 builds("install\nextension\n", 'a removed prefix is installed again',
-	'--prefix', "$dir/pg");
+	'--prefix', "$dir/other-pg");
 
 must("$project/tools/clean-cache");
 is_deeply([ glob "$dir/cache/* $dir/tmp/*" ], [], 'clean-cache leaves nothing');

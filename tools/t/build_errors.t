@@ -16,9 +16,11 @@ sub from
 	return [ 'env', "SNAPCACHE_SOURCE=$source", @build, @options ];
 }
 
-fails([ 'make', $_, 'PG=16' ], qr/"16" is not supported\nhint: .* 15 18\./,
+fails([ 'make', $_, 'PG=14' ], qr/"14" is not supported\nhint: .* 15 17 18\./,
 	"make $_ lists the supported majors")
   foreach qw(server demo test bench);
+fails([ 'make', 'server', 'PG=16' ], qr/no patches for PostgreSQL 16\n.*hint: .*"make install"/s,
+	'16 is served unpatched');
 fails([ 'make', 'PG_CONFIG=/nonexistent' ], qr/make server/,
 	'make with no PostgreSQL says how to get one');
 succeeds([ 'make', 'help', 'PG_CONFIG=/nonexistent' ], 'the tool goals need none');
@@ -49,10 +51,14 @@ foreach my $flag (qw(--bindir=/x --libdir --datad=/x -docdir=/x --exec_prefix=/x
 	fails(from($good), qr/"$flag" is not allowed.*hint: .*PREFIX=/s, "the folder option $flag");
 }
 fails([ 'make', 'help', 'prefix=/x' ], qr{Write it as PREFIX=/x}, 'a lower-case prefix');
+fails([ 'make', 'help', 'like=/x' ], qr{Write it as LIKE=/x}, 'a lower-case like');
 
-put("$dir/theirs/bin/postgres", 'theirs');
-fails(from($good, '--prefix', "$dir/theirs"), qr/not built here\nhint/,
-	"somebody else's server is not replaced");
+foreach my $program (qw(postgres psql pg_config))
+{
+	put("$dir/their-$program/bin/$program", 'theirs');
+	fails(from($good, '--prefix', "$dir/their-$program"), qr/not built here\nhint/,
+		"somebody else's $program is not replaced");
+}
 must(@{ from($good, '--prefix', "$dir/ours") });
 toy_patch(15, 'patched');
 fails(from(toy_source('15.18'), '--pg', 15, '--prefix', "$dir/ours"),
