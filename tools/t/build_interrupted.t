@@ -3,6 +3,7 @@
 use strict;
 use warnings FATAL => 'all';
 
+use File::Basename qw(dirname);
 use Test::More;
 use ToolsTest;
 
@@ -47,6 +48,13 @@ unlink "$dir/hold";
 $killed->{finish}->();
 is(stages_of_next_run(), "configure\ncompile\ninstall\nextension\n",
 	'after KILL the next run starts again');
+
+# A cluster may be running on the server in the cache.
+my $cached = must(@build);
+put(dirname($cached) . '/busy', '');
+must(@build, '--prefix', "$dir/pg");
+is(contents("$cached/bin/postgres"), "patched\n",
+	'a killed build for another prefix costs no installed server');
 
 forget_cache();
 put("$dir/broken", '');
