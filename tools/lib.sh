@@ -147,6 +147,11 @@ fast_folder() {
 	fi
 }
 
+free_port() {
+	perl -MIO::Socket::INET -e \
+		'print IO::Socket::INET->new(LocalAddr => "127.0.0.1", Listen => 1)->sockport'
+}
+
 # spawn COMMAND...: start COMMAND in the background, in a process group of
 # its own that is ended on exit.  Its id is in $!; pass that to reap.
 spawn() {

@@ -73,6 +73,12 @@ quietly() {
 	return 1
 }
 
+# expect WHAT GOT WANTED
+expect() {
+	[ "$2" = "$3" ] || die "$1: got \"$2\", not \"$3\"" "$(tail "$work"/*.log)"
+	echo "ok: $1"
+}
+
 # make_in FOLDER INSTALLATION ARGUMENT...: run a PGXS makefile.
 make_in() {
 	as_user make -s -C "$1" PG_CONFIG="$2/bin/pg_config" "${@:3}"
