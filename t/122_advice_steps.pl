@@ -15,12 +15,11 @@ use SnapcacheTest;
 use Test::More;
 
 my $node = new_stock_node('stock', conf => 'snapcache.strategy = incremental');
-my $has_setting = $node->pg_version >= 17;
 my $limit = $node->pg_version >= 16 ? 1024 : 256;
 my $load = reads(600);
 my $resolve = 'SET snapcache.resolve_overflow = on;';
 
-if ($has_setting)
+if ($node->pg_version >= 17)
 {
 	$node->append_conf('postgresql.conf', 'subtransaction_buffers = 8MB');
 	$node->restart;
@@ -117,16 +116,5 @@ like(
 	step_of($advice),
 	has_patches($node) ? qr/^run a server that was built with the patches/ : qr/^have applications commit/,
 	'that leaves the patches, if this major has any');
-
-if ($has_setting)
-{
-	$node->append_conf('postgresql.conf', 'subtransaction_buffers = 16');
-	$node->restart;
-	$batch = open_writer($node, $limit + 1);
-	churn($node, 100);
-	advice_after($node, reads(3000));
-	finish($batch);
-	like(step_of(advice($node)), qr/^raise subtransaction_buffers/, 'a setting comes before the patches');
-}
 
 done_testing();

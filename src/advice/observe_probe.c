@@ -37,6 +37,9 @@
 /* So many searches are enough to time one. */
 #define TIMED_SEARCHES 32
 
+/* The pages of so many xids fit in the buffers of pg_subtrans, however few. */
+#define RESIDENT_XIDS 8
+
 typedef struct Probe
 {
 	QueryDesc  *query;
@@ -129,10 +132,23 @@ time_lookup(const RowXids *rows, Snapshot snapshot)
 	return sc_stopwatch_time(&watch) / rows->count;
 }
 
+/* The same with all pages in memory.  We go round a few xids, so that they are. */
+static double
+time_resident_lookup(const RowXids *rows, Snapshot snapshot)
+{
+	RowXids		few = {.count = Min(rows->count, TIMED_SEARCHES)};
+
+	for (int i = 0; i < few.count; i++)
+		few.xids[i] = rows->xids[i % RESIDENT_XIDS];
+	for (int i = 0; i < RESIDENT_XIDS; i++)
+		(void) XidInMVCCSnapshot(few.xids[i], snapshot);
+	return time_lookup(&few, snapshot);
+}
+
 /*
- * The time that one check spends on reading pages of pg_subtrans.  To find
- * some that are not in memory, try the xids of an earlier statement: their
- * pages are as likely to be gone as the next one's.
+ * The time that one check spends on reading pages of pg_subtrans that a repeat
+ * would find in memory.  Try the xids of an earlier statement: their pages are
+ * as likely to be gone as the next one's.
  */
 static double
 time_subtrans_read(const RowXids *rows, Snapshot snapshot)
@@ -210,9 +226,14 @@ probe_visibility(Probe *probe, Snapshot snapshot)
 
 	if (snapshot->suboverflowed)
 	{
+		double		repeated = time_lookup(&rows, snapshot);
+		double		earlier_reads = time_subtrans_read(&rows, snapshot);
+		double		resident = rows.count > RESIDENT_XIDS ?
+			time_resident_lookup(&rows, snapshot) : repeated;
+
 		sample[MEASURE_LOOKUPS] = rows.checks;
-		sample[MEASURE_LOOKUP_TIME] = rows.checks * (time_lookup(&rows, snapshot) - search_time);
-		sample[MEASURE_READ_TIME] = rows.checks * time_subtrans_read(&rows, snapshot);
+		sample[MEASURE_LOOKUP_TIME] = rows.checks * (resident - search_time);
+		sample[MEASURE_READ_TIME] = rows.checks * (repeated - resident + earlier_reads);
 	}
 
 	if (length >= 0)

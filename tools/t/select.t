@@ -30,16 +30,17 @@ sub selected
 my %files = (
 	alone => "\n# A test.\n#\n# needs: only-stock one-run\n\nuse strict;\n",
 	new => "# needs: not-pg15\n",
+	newer => "# needs: since-pg17\n",
 	old => "# needs: pg15\n",
 	plain => "# A test.\nuse strict;\n",
 	race => "# needs: injection-points\n",
 	twin => "# needs: stock\n");
 
-is(selected(\%files), 'alone new old plain race twin', 'all, by default');
+is(selected(\%files), 'alone new newer old plain race twin', 'all, by default');
 is(selected(\%files, qw(--pg 15)), 'alone old plain twin', 'those for 15');
-is(selected(\%files, qw(--pg 18)), 'alone new plain race twin', 'those for 18');
+is(selected(\%files, qw(--pg 18)), 'alone new newer plain race twin', 'those for 18');
 is(selected(\%files, qw(--pg 16)), 'alone new plain twin', 'those for 16');
-is(selected(\%files, qw(--without stock)), 'new old plain race', 'only-stock needs stock');
+is(selected(\%files, qw(--without stock)), 'new newer old plain race', 'only-stock needs stock');
 is(selected(\%files, qw(--with only-stock)), 'alone', 'those with a word');
 
 like(selected({ a => "# needs: stok\n" }), qr/^failed: .*"stok" in t\/a.pl/, 'an unknown word');
