@@ -51,6 +51,17 @@ commit_something($node);
 is(resolving($node, 'SELECT test_snapshot_shape()'), '2 xids, 170 subxids', 'its own are among them');
 is($writer->query_safe($count), $committed + 101, 'it sees its own rows');
 
+# A parallel worker has the writer's snapshot, but not its xid.
+$node->safe_psql('postgres', q{
+	CREATE FUNCTION resolved_shape() RETURNS text LANGUAGE sql STABLE PARALLEL SAFE
+	SET snapcache.resolve_overflow = on AS 'SELECT test_snapshot_shape()'});
+my $parallel = $node->pg_version >= 16 ? 'debug_parallel_query' : 'force_parallel_mode';
+churn($node, 500);
+is( $writer->query_safe(
+		"SET snapcache.resolve_overflow = off; SET $parallel = on; SELECT resolved_shape()"),
+	'1 xids, 70 subxids', "the writer's parallel worker reads the parents");
+is(resolving($node, 'SELECT test_snapshot_shape()'), '2 xids, 170 subxids', "its leader's are still among them");
+
 # The commit leaves xmax as it was, so xmax can't tell which snapshot is newer.
 churn($node, 300);
 $reader = old_reader();

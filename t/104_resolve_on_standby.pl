@@ -46,15 +46,14 @@ is( resolving($standby, 'SELECT test_snapshot_shape()'),
 	'0 xids, 142 subxids, recovery',
 	'each xid is listed once');
 
-churn($primary, 300);
+churn_for_standby($primary);
 check('after pruning');
 
-# In 15.18 and 18.6, such an export drops the running xids.
 add_subxacts($writer, 10);
-churn($primary, 300);
+churn_for_standby($primary);
 $primary->wait_for_catchup($standby);
 my $exporter = session($standby, 'BEGIN ISOLATION LEVEL REPEATABLE READ');
-my $exported = $exporter->query_safe('SELECT pg_export_snapshot()');
+my $exported = export_without_xids($standby, $exporter);
 resolving($standby,
 	"BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT '$exported'; SELECT 1");
 $exporter->quit;
@@ -67,12 +66,18 @@ is( resolving($standby, 'SELECT test_snapshot_shape()'),
 my $reader = session($standby, 'BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
 $writer->query_safe('COMMIT');
 $committed += 141;
-churn($primary, 300);
+churn_for_standby($primary);
 check('after a commit');
-is($reader->query_safe(RESOLVE . 'SELECT count(*) FROM t'), 0, 'which an older snapshot does not see');
+my $rows;
+is(outcomes_of($standby, sub { $rows = $reader->query_safe(RESOLVE . 'SELECT count(*) FROM t') }),
+	'unresolved_too_old', 'an older snapshot is left alone');
+is($rows, 0, 'and does not see the commit');
 $reader->quit;
 
+# The new list has more xids to cover than one statement reads.
 $standby->restart;
+$primary->wait_for_catchup($standby);
+resolving($standby, 'SELECT 1');
 check('after a restart');
 
 $writer->query_safe('BEGIN');
@@ -87,6 +92,8 @@ $standby->promote;
 
 is(resolved_rows($standby), $committed, 'after the promotion');
 is(resolving($standby, 'SELECT test_snapshot_shape()'), '1 xids, 100 subxids', 'only the prepared one runs');
+churn($standby, 500);
+is(resolved_rows($standby), $committed, 'the promoted server can prune its list');
 $standby->safe_psql('postgres', q{COMMIT PREPARED 'p'});
 is($reader->query_safe(RESOLVE . 'SELECT count(*) FROM t'), $committed, 'a snapshot from before it');
 $reader->quit;

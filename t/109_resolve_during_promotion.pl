@@ -33,6 +33,7 @@ $primary->wait_for_catchup($standby);
 my $reader = session($standby, 'BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
 $writer->query_safe('COMMIT');
 $writer->quit;
+churn_for_standby($primary);
 
 # Nothing ends after this one, so it is past xmax for as long as replay lasts.
 prepare('young', 180);
@@ -43,10 +44,13 @@ $primary->stop('immediate');
 $standby->safe_psql('postgres', 'SELECT pg_promote(wait => false)');
 $standby->wait_for_log(qr/^at the gate/m);
 
-is($reader->query_safe(RESOLVE . 'SELECT count(*) FROM t'), 0, 'an old snapshot does not see a commit');
+my $rows;
+is(outcomes_of($standby, sub { $rows = $reader->query_safe(RESOLVE . 'SELECT count(*) FROM t') }),
+	'unresolved_too_old', 'an old snapshot is left alone');
+is($rows, 0, 'and does not see the commit');
 
 my $exporter = session($standby, 'BEGIN ISOLATION LEVEL REPEATABLE READ');
-my $exported = $exporter->query_safe('SELECT pg_export_snapshot()');
+my $exported = export_without_xids($standby, $exporter);
 $importer->query_safe(
 	"BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT '$exported'; SELECT 1; COMMIT");
 is( resolving($standby, 'SET snapcache.verify_rate = 1; SELECT test_snapshot_shape()'),

@@ -10,13 +10,14 @@ use strict;
 use warnings FATAL => 'all';
 
 use Exporter 'import';
+use PostgreSQL::Test::Utils;
 use SnapcacheStock;
 use SnapcacheTest;
 use Test::More;
 
 our @EXPORT = qw(
-  RESOLVE new_resolve_node resolving resolved_rows catch_up churn outcomes_of
-  subtrans_reads);
+  RESOLVE new_resolve_node resolving resolved_rows catch_up churn churn_for_standby
+  outcomes_of subtrans_reads export_without_xids);
 
 use constant RESOLVE => 'SET snapcache.resolve_overflow = on;';
 
@@ -77,6 +78,33 @@ sub churn
 			COMMIT; END LOOP; END \$\$");
 	commit_something($node);
 	return;
+}
+
+# Likewise for 640 subxids whose parents a standby records, as it does only 64 at
+# a time.  That is enough to make it prune a list of 250.
+sub churn_for_standby
+{
+	my ($primary) = @_;
+
+	$primary->safe_psql('postgres',
+		join '', map { 'BEGIN;' . in_subxacts(64, 'INSERT INTO u VALUES (i)') . 'COMMIT;' } 1 .. 10);
+	commit_something($primary);
+	return;
+}
+
+# Export the overflowed snapshot of a session on a standby, and return its name.
+# 15.18 and 18.6 drop its running xids.  Where a minor keeps them, we drop them.
+sub export_without_xids
+{
+	my ($standby, $session) = @_;
+	my $name = $session->query_safe('SELECT pg_export_snapshot()');
+	my $path = $standby->data_dir . "/pg_snapshots/$name";
+	my $text = slurp_file($path);
+
+	$text =~ /^sof:1$/m or die "snapshot $name has not overflowed";
+	unlink $path or die "could not remove $path: $!";
+	append_to_file($path, $text =~ s/^sxcnt:\d+\n(?:sxp:\d+\n)*/sxcnt:0\n/mr);
+	return $name;
 }
 
 # The counters that grow while the code runs, as a string such as "resolved
