@@ -78,7 +78,9 @@ is($advice->{subtrans_lookups_per_statement}, 0, 'not of pg_subtrans');
 $node->safe_psql('postgres', join '',
 	map { "ROLLBACK PREPARED 'p$_';" } 1 .. 100);
 
-# Spread the rows' xids over three times the pages that pg_subtrans keeps.
+# Spread the xids of each heap page over three times the pages that pg_subtrans
+# keeps.  Reading those then takes far more than a worthwhile share of the time.
+$node->safe_psql('postgres', 'ALTER TABLE items SET (fillfactor = 30); VACUUM FULL items');
 my $writer = open_writer($node, 100);
 churn($node, $has_setting ? 100 : 200);
 $node->safe_psql('postgres', 'CHECKPOINT');
