@@ -87,7 +87,9 @@ sub errors_of
 my $before = counter($watch, 'verified');
 is(errors_of('SELECT count(*) FROM doctors;' x 100), '', 'a failed read fails no query');
 cmp_ok(counter($watch, "verified - $before"), '<', 90, 'the check is dropped');
-is(errors_of("$serializable; SELECT; ROLLBACK;" x 30),
+
+# Only a session's first check reads: it goes on with the snapshot that core gave it.
+is(join('', map { errors_of("$serializable; SELECT; ROLLBACK") } 1 .. 40),
 	'', 'nor a rollback, for which a check was postponed');
 
 my @doctors = map { $node->background_psql('postgres', on_error_stop => 0) } 1, 2;
