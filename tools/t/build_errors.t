@@ -50,6 +50,10 @@ foreach my $flag (qw(--bindir=/x --libdir --datad=/x -docdir=/x --exec_prefix=/x
 	local $ENV{SNAPCACHE_CONFIGURE_FLAGS} = "$ENV{SNAPCACHE_CONFIGURE_FLAGS} $flag";
 	fails(from($good), qr/"$flag" is not allowed.*hint: .*PREFIX=/s, "the folder option $flag");
 }
+{
+	local $ENV{SNAPCACHE_CONFIGURE_FLAGS} = "$ENV{SNAPCACHE_CONFIGURE_FLAGS} 'CFLAGS=-g --with-lz4";
+	fails(from($good), qr/could not parse the configure flags\nhint/, 'an unclosed quote');
+}
 fails([ 'make', 'help', 'prefix=/x' ], qr{Write it as PREFIX=/x}, 'a lower-case prefix');
 fails([ 'make', 'help', 'like=/x' ], qr{Write it as LIKE=/x}, 'a lower-case like');
 

@@ -130,6 +130,8 @@ fails([ @like, qw(--pg 18) ], qr/from PostgreSQL 15.18, not 18\nhint/, 'another 
 fails([ @like[ 0, 1 ], $_ ], qr/is not a pg_config\nhint/, "$_ is no pg_config")
   foreach "$old/bin", "$old/bin/postgres", "$old/none";
 fails([ @like, '--prefix', $old ], qr/not built here\nhint/, 'the old server is not replaced');
+old_server('15.18', "--with-extra-version=a'b");
+fails(\@like, qr/could not parse the output of .*\nhint/, 'flags that cannot be split');
 unlink "$old/bin/postgres";
 fails(\@like, qr/there is no server in .*\nhint/, 'a pg_config of the client alone');
 old_server('16.4');
