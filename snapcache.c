@@ -15,15 +15,15 @@
 #include "storage/ipc.h"
 #include "storage/lwlock.h"
 
-#include "advice/observe.h"
-#include "advice/overflow.h"
-#include "cache/cache.h"
+#include "advice/overflow_log.h"
+#include "advice/sample.h"
+#include "attach.h"
 #include "counters.h"
+#include "overflow/parent_list_shared.h"
+#include "overflow/resolve.h"
 #include "settings.h"
 #include "sql_api.h"
 #include "state.h"
-#include "subtrans/parents_shared.h"
-#include "subtrans/resolve.h"
 
 PG_MODULE_MAGIC;
 

@@ -1,5 +1,5 @@
 /*
- * One place in the ring of src/subtrans/map.c, which is recycled twice while
+ * One place in the ring of src/cache/subtrans_map.c, which is recycled twice while
  * parents are set and looked up.  A page holds one xid, whose parent is named
  * by the page's number.
  *

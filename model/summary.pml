@@ -1,5 +1,5 @@
 /*
- * One place in the ring of page summaries of src/subtrans/map.c.  It passes
+ * One place in the ring of page summaries of src/cache/subtrans_map.c.  It passes
  * from page 1, which has two children, to page 2, which has one, while their
  * parents are set in any order and at any time after their page is zeroed.
  *

@@ -18,8 +18,8 @@
 
 #include "advice/activity.h"
 #include "advice/advice.h"
-#include "advice/observe.h"
-#include "cache/cache.h"
+#include "advice/sample.h"
+#include "attach.h"
 #include "counters.h"
 #include "settings.h"
 #include "sql_api.h"

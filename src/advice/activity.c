@@ -16,7 +16,7 @@
 #include "utils/fmgroids.h"
 
 #include "advice/activity.h"
-#include "advice/overflow.h"
+#include "advice/overflow_log.h"
 #include "advice/procs.h"
 
 /* Caller holds ProcArrayLock. */

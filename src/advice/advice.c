@@ -15,9 +15,9 @@
 
 #include "advice/activity.h"
 #include "advice/estimate.h"
+#include "overflow/resolve.h"
 #include "settings.h"
 #include "state.h"
-#include "subtrans/resolve.h"
 
 #define MIN_SAMPLES 30
 

@@ -9,7 +9,7 @@
 #define SNAPCACHE_ESTIMATE_H
 
 #include "advice/advice.h"
-#include "advice/observe.h"
+#include "advice/sample.h"
 
 /* A smaller saving is hard to tell from the noise of a benchmark. */
 #define WORTHWHILE_SAVING 0.05

@@ -12,13 +12,13 @@
 
 #include "utils/snapmgr.h"
 
-#include "cache/awake.h"
-#include "cache/fetch.h"
-#include "cache/incremental.h"
-#include "cache/rebuild.h"
+#include "cache/get_snapshot.h"
 #include "cache/serve.h"
 #include "cache/verify.h"
 #include "counters.h"
+#include "incremental/horizon_skip_idle.h"
+#include "incremental/incremental.h"
+#include "rebuild/rebuild.h"
 #include "settings.h"
 #include "verify_rate.h"
 

@@ -7,7 +7,7 @@
  */
 #include "postgres.h"
 
-#include "cache/entry.h"
+#include "cache/shared_snapshot.h"
 #include "cache/suspend.h"
 
 const char *sc_unlogged_cause = NULL;

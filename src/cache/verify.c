@@ -17,9 +17,9 @@
 #include "lib/stringinfo.h"
 #include "utils/memutils.h"
 
-#include "cache/compare.h"
 #include "cache/suspend.h"
 #include "cache/verify.h"
+#include "cache/verify_compare.h"
 #include "counters.h"
 #include "side_work.h"
 #include "verify_rate.h"

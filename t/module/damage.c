@@ -12,11 +12,11 @@
 #include "utils/builtins.h"
 #include "utils/guc.h"
 
-#include "cache/entry.h"
-#include "subtrans/parents.h"
+#include "cache/shared_snapshot.h"
+#include "overflow/parent_list.h"
 
 /* NOLINTNEXTLINE(bugprone-suspicious-include): the library does not export it */
-#include "cache/xid_list.c"
+#include "incremental/xid_list.c"
 
 PG_FUNCTION_INFO_V1(test_damage);
 

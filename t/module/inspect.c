@@ -14,7 +14,7 @@
 #include "utils/snapmgr.h"
 #include "utils/wait_event.h"
 
-#include "cache/entry.h"
+#include "cache/shared_snapshot.h"
 
 PG_FUNCTION_INFO_V1(test_snapshot_shape);
 PG_FUNCTION_INFO_V1(test_own_snapshots);

@@ -8,4 +8,4 @@ PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 
-property.o: $(wildcard $(srcdir)/*.h $(srcdir)/../../src/*.h $(srcdir)/../../src/cache/*.[ch])
+property.o: $(wildcard $(srcdir)/*.h $(srcdir)/../../src/*.h $(srcdir)/../../src/*/*.[ch])

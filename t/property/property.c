@@ -15,7 +15,7 @@ PG_MODULE_MAGIC;
 
 PG_FUNCTION_INFO_V1(test_running_set);
 
-/* More than fill.c remembers */
+/* More than reader_fill.c remembers */
 #define STATIC_SNAPSHOTS 5
 
 #define HELD_COPIES 40

@@ -62,17 +62,17 @@ static Fate *fates;
 	(*(found) = false, (void *) CACHELINEALIGN(palloc0((size) + PG_CACHE_LINE_SIZE)))
 
 /* NOLINTBEGIN(bugprone-suspicious-include) */
-#include "cache/entry.c"
-#include "cache/fill.c"
-#include "cache/hidden.c"
-#include "cache/in_progress.c"
-#include "cache/incremental.c"
-#include "cache/mirror.c"
-#include "cache/replay.c"
-#include "cache/running.c"
-#include "cache/sharing.c"
-#include "cache/xid_list.c"
-#include "cache/xid_queue.c"
+#include "cache/shared_snapshot.c"
+#include "incremental/reader_fill.c"
+#include "incremental/xid_hidden.c"
+#include "incremental/in_progress.c"
+#include "incremental/incremental.c"
+#include "incremental/reader_mirror.c"
+#include "incremental/apply_standby.c"
+#include "incremental/apply_primary.c"
+#include "incremental/reader_share.c"
+#include "incremental/xid_list.c"
+#include "incremental/xid_queue.c"
 /* NOLINTEND(bugprone-suspicious-include) */
 
 static bool suspended;

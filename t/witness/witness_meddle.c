@@ -11,7 +11,7 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
-#include "advice/observe.h"
+#include "advice/sample.h"
 #include "compat.h"
 
 #ifdef USE_INJECTION_POINTS

@@ -1,0 +1,67 @@
+/*-------------------------------------------------------------------------
+ *
+ * get_snapshot.c
+ *	  Getting the current snapshot under ProcArrayLock.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "cache/get_snapshot.h"
+#include "counters.h"
+
+/*
+ * Get the current snapshot, by a scan if need be, and advertise its xmin if
+ * set_xmin.  If the entry is invalid, the scan is passed to "publish", if any.
+ */
+Source
+sc_fetch_locked(Snapshot snapshot, SnapshotHorizon *horizon, bool set_xmin,
+				ScanPublisher publish)
+{
+	Source		source = SOURCE_SCAN;
+	EntryContents seen;
+	uint64		count;
+	bool		valid;
+	bool		in_recovery;
+
+	LWLockAcquire(ProcArrayLock, LW_SHARED);
+
+	count = TransamVariables->xactCompletionCount;
+	in_recovery = RecoveryInProgress();
+	valid = sc_entry_version() == count;
+
+	/* A builder needs only a shared lock, so this too depends on its barrier. */
+	sc_entry_read(&seen);
+
+	if (is_current(snapshot, count, in_recovery))
+		source = SOURCE_LOCAL;
+	else if (valid && seen.recovery == in_recovery)
+	{
+		if (snapcache_strategy == STRATEGY_REBUILD)
+			sc_entry_copy_arrays(snapshot, &seen);
+		if (complete(snapshot, horizon, &seen, count))
+		{
+			source = SOURCE_SHARED;
+			sc_count(COUNT_FALLBACKS_LOCKED);
+		}
+	}
+	else if (valid || seen.unsorted)
+		sc_count(COUNT_FALLBACKS_PROMOTION);
+
+	if (source == SOURCE_SCAN)
+	{
+		snapcache_core->scan(snapshot);
+		sc_mark_as_ours(snapshot, snapshot->takenDuringRecovery);
+		horizon->latest_completed = TransamVariables->latestCompletedXid;
+		horizon->oldest_xid = TransamVariables->oldestXid;
+		if (!valid && publish != NULL && !*sc_suspended)
+			publish(snapshot);
+	}
+
+	if (set_xmin)
+		MyProc->xmin = snapshot->xmin;
+
+	LWLockRelease(ProcArrayLock);
+
+	return source;
+}

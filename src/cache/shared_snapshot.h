@@ -1,0 +1,223 @@
+/*-------------------------------------------------------------------------
+ *
+ * shared_snapshot.h
+ *	  The snapshot that all backends share.
+ *
+ * The entry lists the running xids as a backend with no xid of its own would
+ * see them.  Its version is the xactCompletionCount at which that is so, or
+ * one of two special values.
+ *
+ * Under the incremental strategy the xids are in two lists, of which the entry
+ * holds only the positions; see xid_list.h.  Under rebuild they are in two
+ * plain arrays.
+ *
+ * Locking rules:
+ *
+ * - Whoever advances xactCompletionCount also changes the version, before
+ *	 releasing ProcArrayLock.  So while the version is a count, it is the
+ *	 current count.  A count is published once at most.
+ *
+ * - The contents and the plain arrays change only while the version is
+ *	 special.  Under the incremental strategy that takes ProcArrayLock in
+ *	 exclusive mode.  Under rebuild it takes ProcArrayLock in shared mode, and
+ *	 its build lock.
+ *
+ * - Readers need no lock.  They read the version, copy, and read the version
+ *	 again; until then they must not trust anything that they have copied.
+ *
+ * The build lock is taken before ProcArrayLock.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef SNAPCACHE_SHARED_SNAPSHOT_H
+#define SNAPCACHE_SHARED_SNAPSHOT_H
+
+#include "port/atomics.h"
+#include "storage/lwlock.h"
+
+#include "incremental/xid_list.h"
+#include "state.h"
+#include "xid_array.h"
+
+#define ENTRY_INVALID	UINT64CONST(0)	/* needs a scan */
+#define ENTRY_UPDATING	PG_UINT64_MAX	/* will be valid in a moment */
+
+/*
+ * How often a reader tries without a lock, and how often it looks again at an
+ * entry that is being updated.  The writer may have been descheduled, so after
+ * that it is better to queue for ProcArrayLock.
+ */
+#define LOCK_FREE_ATTEMPTS	8
+#define MAX_SPINS			32
+
+/* Room in sc_subs for removed subxids, for each transaction slot */
+#define REMOVED_SUBXIDS_PER_SLOT 16
+
+typedef struct EntryContents
+{
+	uint32		latest_epoch;	/* latestCompletedXid, with no padding */
+	TransactionId latest_xid;
+	TransactionId oldest_xid;
+	TransactionId xmin;
+	TransactionId xmax;
+	ListPosition tops;			/* what goes in xip */
+	ListPosition subs;			/* what goes in subxip */
+	union
+	{
+		/* On a primary, the unlisted transactions' xids, combined by XOR */
+		TransactionId unlisted;
+		/* On a standby, no xid after this one is missing. */
+		TransactionId last_overflowed;
+	};
+	uint32		nunlisted:24;	/* transactions whose subxids are missing */
+	uint32		recovery:1;		/* as takenDuringRecovery */
+	uint32		unsorted:1;		/* prepared transactions are being recovered */
+	uint32		any_hidden:1;	/* an xid is running that snapshots leave out */
+	uint32		hidden_subxids:1;	/* and it may have subxids */
+} EntryContents;
+
+/* All that a commit and a reader always touch fits in one cache line. */
+typedef struct SnapcacheEntry
+{
+	pg_atomic_uint64 version;
+	uint32		queue_tail;		/* belongs to xid_queue.c */
+	EntryContents contents;
+} SnapcacheEntry;
+
+typedef struct EntryShmem
+{
+	union
+	{
+		SnapcacheEntry entry;
+		char		entry_pad[PG_CACHE_LINE_SIZE];
+	};
+	TransactionId xids[FLEXIBLE_ARRAY_MEMBER];	/* rebuild's xip, then subxip */
+} EntryShmem;
+
+extern SnapcacheEntry *sc_entry;
+
+/* Under the incremental strategy */
+extern XidList sc_tops;
+extern XidList sc_subs;
+
+/* Under rebuild */
+extern TransactionId *sc_entry_xip;
+extern TransactionId *sc_entry_subxip;
+
+extern void sc_entry_shmem_request(void);
+extern void sc_entry_shmem_init(void);
+extern void sc_entry_copy_arrays(Snapshot snapshot, const EntryContents *seen);
+
+static inline uint64
+sc_entry_version(void)
+{
+	return pg_atomic_read_u64(&sc_entry->version);
+}
+
+/* The version if it is a count, or soon becomes one; otherwise ENTRY_INVALID */
+static inline uint64
+sc_entry_await_version(void)
+{
+	uint64		version = sc_entry_version();
+
+	for (int spins = 0; unlikely(version == ENTRY_UPDATING); spins++)
+	{
+		if (spins == MAX_SPINS)
+			return ENTRY_INVALID;
+		pg_spin_delay();
+		version = sc_entry_version();
+	}
+	return version;
+}
+
+/* Copy the contents, after reading the version. */
+static inline void
+sc_entry_read(EntryContents *seen)
+{
+	/* pairs with the write barrier in sc_entry_publish() */
+	pg_read_barrier();
+	*seen = sc_entry->contents;
+
+	/* Fetch each field just once. */
+	pg_compiler_barrier();
+}
+
+/* This backend's xmin.  A hidden xid is in nobody's xmin but its owner's. */
+static inline TransactionId
+sc_entry_my_xmin(const EntryContents *seen)
+{
+	TransactionId myxid = MyProc->xid;
+
+	return TransactionIdIsValid(myxid) && xid_before(myxid, seen->xmin) ? myxid : seen->xmin;
+}
+
+/* Are subxids missing that are not this backend's own? */
+static inline bool
+sc_entry_is_overflowed(const EntryContents *seen)
+{
+	return seen->nunlisted > 0 &&
+		(seen->nunlisted > 1 || seen->recovery ||
+		 !TransactionIdIsValid(MyProc->xid) || seen->unlisted != MyProc->xid);
+}
+
+static inline void
+sc_entry_horizon(const EntryContents *seen, SnapshotHorizon *horizon)
+{
+	horizon->latest_completed = FullTransactionIdFromEpochAndXid(seen->latest_epoch, seen->latest_xid);
+	horizon->oldest_xid = seen->oldest_xid;
+}
+
+/*
+ * Mark a snapshot that we have filled, and say whether it is sorted.  Core's
+ * scan leaves the token zero, and an even one never means "sorted".
+ */
+static inline void
+sc_mark_as_ours(Snapshot snapshot, bool sorted)
+{
+	snapshot->speculativeToken = sorted ? SnapshotSortedMark(snapshot) : 2;
+}
+
+static inline bool
+sc_is_ours(Snapshot snapshot)
+{
+	return snapshot->speculativeToken != 0;
+}
+
+/* Declare the entry useless.  Caller holds ProcArrayLock exclusively. */
+static inline void
+sc_entry_invalidate(void)
+{
+	/* Don't take the cache line away from readers for nothing. */
+	if (sc_entry_version() != ENTRY_INVALID)
+		pg_atomic_write_u64(&sc_entry->version, ENTRY_INVALID);
+}
+
+/* Warn readers of a change.  Caller holds ProcArrayLock exclusively. */
+static inline void
+sc_entry_begin_update(void)
+{
+	pg_atomic_write_u64(&sc_entry->version, ENTRY_UPDATING);
+	/* pairs with the barrier before a reader's second look at the version */
+	pg_write_barrier();
+}
+
+/*
+ * Store new contents and declare them current.  Caller holds ProcArrayLock, and
+ * the version is special.
+ */
+static inline void
+sc_entry_publish(EntryContents *draft)
+{
+	draft->latest_epoch = EpochFromFullTransactionId(TransamVariables->latestCompletedXid);
+	draft->latest_xid = XidFromFullTransactionId(TransamVariables->latestCompletedXid);
+	draft->oldest_xid = TransamVariables->oldestXid;
+	sc_entry->contents = *draft;
+	SC_INJECTION_POINT("snapcache-publishing", NULL);
+
+	/* pairs with the read barrier in sc_entry_read() */
+	pg_write_barrier();
+	pg_atomic_write_u64(&sc_entry->version,
+						TransamVariables->xactCompletionCount);
+}
+
+#endif							/* SNAPCACHE_SHARED_SNAPSHOT_H */

@@ -1,0 +1,17 @@
+/*-------------------------------------------------------------------------
+ *
+ * apply_standby.h
+ *	  Keeping the entry current on a standby.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef SNAPCACHE_APPLY_STANDBY_H
+#define SNAPCACHE_APPLY_STANDBY_H
+
+#include "cache/shared_snapshot.h"
+
+extern void sc_replay_apply(EntryContents *draft, XidEvent event, TransactionId xid,
+							int nsubxids, const TransactionId *subxids,
+							TransactionId xmax);
+
+#endif							/* SNAPCACHE_APPLY_STANDBY_H */

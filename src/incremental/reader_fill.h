@@ -1,0 +1,25 @@
+/*-------------------------------------------------------------------------
+ *
+ * reader_fill.h
+ *	  Filling a snapshot from the entry's lists.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef SNAPCACHE_READER_FILL_H
+#define SNAPCACHE_READER_FILL_H
+
+#include "cache/shared_snapshot.h"
+#include "incremental/reader_mirror.h"
+
+/* Blocks that begin with a snapshot's xip and subxip; NULL for an empty one */
+typedef struct SnapshotBlocks
+{
+	XidBlock   *xip;
+	XidBlock   *subxip;
+} SnapshotBlocks;
+
+extern bool sc_fill_snapshot(Snapshot snapshot, const EntryContents *seen, uint64 version);
+extern bool sc_fill_find_blocks(Snapshot snapshot, SnapshotBlocks *blocks);
+extern void sc_fill_note_prepare(TransactionId xid);
+
+#endif							/* SNAPCACHE_READER_FILL_H */

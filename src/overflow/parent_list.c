@@ -1,0 +1,528 @@
+/*-------------------------------------------------------------------------
+ *
+ * parent_list.c
+ *	  Listing a snapshot's subxids, from what pg_subtrans says.
+ *
+ * A subxid that is missing from a complete snapshot reads as aborted, and its
+ * rows are then marked dead.  So the list must have every subxid below xmax whose
+ * top-level xid the snapshot lists, unless it has aborted.  It may also have xids
+ * that had not committed when the snapshot was taken.
+ *
+ * The difficulty is that an xid without a parent may still get one.  A primary
+ * records the parent just after assigning the child.  A standby records it when it
+ * replays an assignment record, and lists the child in its snapshots until then.
+ * Such an xid is "pending", and is looked at again for each new snapshot.
+ *
+ * The caller's snapshot may be old, or imported.  Whatever we conclude from the
+ * absence of an xid, we conclude from a snapshot of our own.
+ *
+ * This is side work: it does I/O, and any read can raise an error.  The list is
+ * valid before each of them.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "access/clog.h"
+#include "access/subtrans.h"
+#include "access/xlog.h"
+#include "storage/procarray.h"
+#include "utils/snapmgr.h"
+
+#include "overflow/parent_list_shared.h"
+#include "overflow/xid_set.h"
+#include "state.h"
+#include "xid_array.h"
+
+/* The most xids that one call adds to the range */
+#define MAX_EXTENSION 2048
+
+/* With more than this to read, wait for nobody but leave it to one backend. */
+#define LONG_EXTENSION 64
+
+/* The least growth between prunings, which older snapshots do not survive */
+#define PRUNE_SLACK 64
+
+/* See drop_aborted() */
+#define PROBE_DISTANCE 64
+
+/* How far the range may begin before xmin, lest 32 bits fail to order it */
+#define MAX_LAG (1 << 20)
+
+StaticAssertDecl(SC_RESOLVE_MAX_RUNNING + 1 + MAX_PARENT_ENTRIES < XID_SET_CAPACITY,
+				 "an XidSet must hold all running xids and all entries");
+
+/* What one call knows */
+typedef struct Round
+{
+	Snapshot	snapshot;		/* the caller's */
+	uint64		xmin;
+	uint64		xmax;
+	bool		changed;		/* is the list worth sharing? */
+	bool		have_present;	/* has "present" been taken? */
+	TransactionId *backend_xids;	/* see may_get_parent() */
+	int			nbackend_xids;
+	TransactionId oldest_backend_xid;
+} Round;
+
+static ParentList list;
+
+/* The xids that the caller's snapshot lists */
+static XidSet running;
+
+/* Running xids and their descendants, for one pass over the list */
+static XidSet family;
+
+static SnapshotData present = {SNAPSHOT_MVCC};
+
+/* What is running now.  The result is good until the next call. */
+Snapshot
+sc_take_present_snapshot(void)
+{
+	/* If core could allocate only one of the arrays, it won't try again. */
+	if (present.subxip == NULL)
+	{
+		free(present.xip);
+		present.xip = NULL;
+	}
+
+	/* No reuse: a promotion advances xmax without moving the count. */
+	present.snapXactCompletionCount = 0;
+	return GetSnapshotData(&present);
+}
+
+static Snapshot
+present_snapshot(Round *round)
+{
+	if (!round->have_present)
+		(void) sc_take_present_snapshot();
+	round->have_present = true;
+	return &present;
+}
+
+static void
+fill_set(XidSet *set, Snapshot snapshot, int more_room)
+{
+	int			count;
+	const TransactionId *xids = sc_running_xids(snapshot, &count);
+
+	xid_set_reset(set, count + more_room);
+	for (int i = 0; i < count; i++)
+		xid_set_add(set, xids[i]);
+}
+
+static void
+collect_backend_xids(Round *round)
+{
+	if (round->backend_xids != NULL)
+		return;
+
+	round->backend_xids = palloc(MaxBackends * sizeof(TransactionId));
+	round->oldest_backend_xid = round->snapshot->xmax;
+	for (int i = 0; i < MaxBackends; i++)
+	{
+		TransactionId xid = *(volatile TransactionId *) &ProcGlobal->allProcs[i].xid;
+
+		if (!TransactionIdIsValid(xid))
+			continue;
+		round->backend_xids[round->nbackend_xids++] = xid;
+		if (xid_before(xid, round->oldest_backend_xid))
+			round->oldest_backend_xid = xid;
+	}
+}
+
+static bool
+is_among(const TransactionId *xids, int count, TransactionId xid)
+{
+	for (int i = 0; i < count; i++)
+	{
+		if (xids[i] == xid)
+			return true;
+	}
+	return false;
+}
+
+/* On a primary: is this the top-level xid of a backend, or a prepared one? */
+static bool
+is_running_top(Round *round, TransactionId xid)
+{
+	Snapshot	now;
+
+	collect_backend_xids(round);
+	if (is_among(round->backend_xids, round->nbackend_xids, xid))
+		return true;
+
+	now = present_snapshot(round);
+	return is_among(now->xip, (int) now->xcnt, xid);
+}
+
+/*
+ * Can this unfinished xid be a subxid whose parent is not recorded yet?  If
+ * not, the next read of pg_subtrans is final.
+ *
+ * On a primary that takes a backend with an older top-level xid, which rules
+ * out the xids that a crash has left unfinished.  A backend's own top-level xid
+ * gets here if snapshots omit it, as they do a lazy VACUUM's.
+ */
+static bool
+may_get_parent(Round *round, TransactionId xid)
+{
+	if (list.in_recovery)
+	{
+		Snapshot	now = present_snapshot(round);
+
+		return !now->takenDuringRecovery || xids_find(now->subxip, now->subxcnt, xid) >= 0;
+	}
+
+	collect_backend_xids(round);
+	return !xid_before(xid, round->oldest_backend_xid) && !is_running_top(round, xid);
+}
+
+/*
+ * The order matters.  Were pg_subtrans read first, a subxid could get its
+ * parent and commit between the two reads, and would pass for top-level.
+ */
+static TransactionId
+read_parent(TransactionId xid)
+{
+	XLogRecPtr	lsn;
+	XidStatus	status = TransactionIdGetStatus(xid, &lsn);
+	TransactionId parent;
+
+	if (status == TRANSACTION_STATUS_ABORTED)
+		return PARENT_NONE;
+
+	parent = SubTransGetParent(xid);
+	if (!TransactionIdIsValid(parent))
+	{
+		SC_INJECTION_POINT("snapcache-no-parent", NULL);
+		return status == TRANSACTION_STATUS_COMMITTED ? PARENT_NONE : PARENT_PENDING;
+	}
+	if (!TransactionIdIsNormal(parent) || !xid_before(parent, xid))
+		elog(ERROR, "pg_subtrans has parent %u for xid %u", parent, xid);
+	return parent;
+}
+
+/* The parent for the entry of an xid between the caller's xmin and xmax */
+static TransactionId
+find_parent(Round *round, TransactionId xid)
+{
+	TransactionId parent;
+	bool		may_get_one;
+
+	if (xid_set_has(&running, xid))
+	{
+		if (list.in_recovery)
+			return PARENT_PENDING;
+
+		/* A snapshot that stems from a logical slot has subxids in xip. */
+		if (is_running_top(round, xid))
+			return PARENT_NONE;
+	}
+
+	parent = read_parent(xid);
+	if (parent != PARENT_PENDING)
+		return parent;
+
+	may_get_one = may_get_parent(round, xid);
+	parent = read_parent(xid);
+	return (parent == PARENT_PENDING && !may_get_one) ? PARENT_NONE : parent;
+}
+
+static bool
+is_in_range(Snapshot snapshot, TransactionId xid)
+{
+	return !xid_before(xid, snapshot->xmin) && xid_before(xid, snapshot->xmax);
+}
+
+static void
+look_again(Round *round)
+{
+	for (ParentEntry *entry = list.entries; entry < list.entries + list.count; entry++)
+	{
+		if (entry->parent == PARENT_PENDING && is_in_range(round->snapshot, entry->xid))
+		{
+			entry->parent = find_parent(round, entry->xid);
+			round->changed |= entry->parent != PARENT_PENDING;
+		}
+	}
+}
+
+/* Drop the entries of transactions that have ended. */
+static ResolveOutcome
+prune(Round *round)
+{
+	Snapshot	now = present_snapshot(round);
+	int			nrunning;
+	int			npending = 0;
+	int			kept = 0;
+
+	(void) sc_running_xids(now, &nrunning);
+	if (now->takenDuringRecovery != list.in_recovery)
+		return RESOLVE_TOO_OLD;
+	if (nrunning > SC_RESOLVE_MAX_RUNNING)
+		return RESOLVE_TOO_MANY;
+
+	/* A snapshot omits the xid of the backend that takes it. */
+	fill_set(&family, now, list.count + 1);
+	if (TransactionIdIsValid(MyProc->xid))
+		xid_set_add(&family, MyProc->xid);
+
+	for (int i = 0; i < list.count; i++)
+	{
+		ParentEntry entry = list.entries[i];
+
+		if (entry.parent == PARENT_NONE)
+			continue;
+		if (entry.parent == PARENT_PENDING ? xid_before(entry.xid, now->xmin) :
+			!xid_set_has(&family, entry.parent))
+		{
+			list.pruned_at = sc_widen_xid(now->xmax);
+			continue;
+		}
+		npending += entry.parent == PARENT_PENDING;
+		xid_set_add(&family, entry.xid);
+		list.entries[kept++] = entry;
+	}
+
+	round->changed |= kept < list.count;
+	list.count = kept;
+	list.from = Max(list.from, sc_widen_xid(now->xmin));
+	list.upto = Max(list.upto, list.from);
+
+	/* Read no further until one of these transactions has ended. */
+	if (kept - npending > SC_RESOLVE_LIMIT || npending >= SC_RESOLVE_MAX_RUNNING)
+	{
+		list.prune_count = kept;
+		return RESOLVE_TOO_MANY;
+	}
+	list.prune_count = Min(2 * kept + nrunning + PRUNE_SLACK, MAX_PARENT_ENTRIES);
+	return round->xmin < list.from ? RESOLVE_TOO_OLD : RESOLVE_DONE;
+}
+
+/* Take the range some way towards the caller's xmax. */
+static ResolveOutcome
+extend(Round *round)
+{
+	uint64		goal = Min(round->xmax, list.upto + MAX_EXTENSION);
+
+	while (list.upto < goal)
+	{
+		ParentEntry entry = {(TransactionId) list.upto, PARENT_NONE};
+
+		if (list.count >= list.prune_count)
+		{
+			ResolveOutcome outcome = prune(round);
+
+			if (outcome != RESOLVE_DONE)
+				return outcome;
+		}
+
+		if (TransactionIdIsNormal(entry.xid))
+			entry.parent = find_parent(round, entry.xid);
+		if (entry.parent != PARENT_NONE)
+			list.entries[list.count++] = entry;
+		list.upto++;
+		round->changed = true;
+	}
+
+	return list.upto < round->xmax ? RESOLVE_CATCHING_UP : RESOLVE_DONE;
+}
+
+/* Begin the range at a later xid, which it has reached. */
+static void
+cut_off_before(uint64 from)
+{
+	int			old = 0;
+
+	while (old < list.count &&
+		   (TransactionId) (list.entries[old].xid - list.from) < from - list.from)
+		old++;
+	list.count -= old;
+	memmove(list.entries, list.entries + old, list.count * sizeof(ParentEntry));
+	list.from = from;
+}
+
+/* Fetch the shared list, or begin a new one.  Can it serve this snapshot? */
+static bool
+choose_list(Round *round)
+{
+	bool		in_recovery = round->snapshot->takenDuringRecovery;
+
+	sc_parents_fetch(&list);
+	if (in_recovery && !list.in_recovery && list.upto != 0)
+		return false;
+
+	if (list.upto < round->xmin || list.in_recovery != in_recovery)
+	{
+		list.in_recovery = in_recovery;
+		list.from = list.upto = round->xmin;
+		list.pruned_at = 0;
+		list.prune_count = PRUNE_SLACK;
+		list.count = 0;
+	}
+	else if (list.from + MAX_LAG < round->xmin)
+		cut_off_before(round->xmin);
+
+	return list.from <= round->xmin;
+}
+
+/* Make the list cover the snapshot, with nothing pending that need not be. */
+static ResolveOutcome
+update_list(Round *round)
+{
+	ResolveOutcome outcome = RESOLVE_TOO_OLD;
+	bool		my_turn = false;
+
+	if (!choose_list(round))
+		return RESOLVE_TOO_OLD;
+	if (list.upto + LONG_EXTENSION < round->xmax)
+	{
+		my_turn = sc_parents_take_turn();
+		if (!my_turn)
+			return RESOLVE_CATCHING_UP;
+	}
+
+	if (!my_turn || choose_list(round))
+	{
+		look_again(round);
+		outcome = extend(round);
+		if (round->changed)
+			sc_parents_share(&list);
+	}
+
+	if (my_turn)
+		sc_parents_end_turn();
+	return outcome;
+}
+
+/*
+ * May subxids have been pruned that the snapshot sees as running?  Not if it is
+ * newer than the one that pruned them.  Otherwise it comes down to whether one
+ * of its transactions has committed since.
+ *
+ * A commit can wait long for a synchronous standby before it ends.  There is no
+ * such wait in recovery, towards whose end TransactionIdIsInProgress() is unsafe.
+ */
+static bool
+misses_pruned_subxids(Round *round)
+{
+	int			count;
+	const TransactionId *xids = sc_running_xids(round->snapshot, &count);
+	XLogRecPtr	lsn;
+
+	if (round->xmax > list.pruned_at)
+		return false;
+
+	for (int i = 0; i < count; i++)
+	{
+		if (TransactionIdGetStatus(xids[i], &lsn) == TRANSACTION_STATUS_COMMITTED &&
+			(list.in_recovery || !TransactionIdIsInProgress(xids[i])))
+			return true;
+	}
+	return false;
+}
+
+static bool
+has_aborted(Round *round, const ParentEntry *entry)
+{
+	XLogRecPtr	lsn;
+
+	return entry->parent != PARENT_NONE && is_in_range(round->snapshot, entry->xid) &&
+		TransactionIdGetStatus(entry->xid, &lsn) == TRANSACTION_STATUS_ABORTED;
+}
+
+/*
+ * The list is too long.  If a few probes show that subxids have been rolled
+ * back since we read them, drop all such, for the next attempt.
+ */
+static void
+drop_aborted(Round *round)
+{
+	int			probe = list.count - 1;
+
+	while (probe >= 0 && !has_aborted(round, &list.entries[probe]))
+		probe -= PROBE_DISTANCE;
+	if (probe < 0)
+		return;
+
+	for (int i = 0; i < list.count; i++)
+	{
+		if (has_aborted(round, &list.entries[i]))
+			list.entries[i].parent = PARENT_NONE;
+	}
+	sc_parents_share(&list);
+}
+
+/*
+ * Write the snapshot's new subxip, in ascending order.  In recovery that is
+ * merged with the old one, which has every pending xid that matters.
+ */
+static bool
+write_subxip(Snapshot snapshot, TransactionId *subxip, int *subxcnt)
+{
+	int			nold = list.in_recovery ? snapshot->subxcnt : 0;
+	int			old = 0;
+	int			count = 0;
+
+	/* A parallel worker, or an importer, has no room for more. */
+	int			room = Min(SC_RESOLVE_LIMIT, GetMaxSnapshotSubxidCount() - nold);
+
+	xid_set_reset(&family, list.count);
+	for (int i = 0; i < list.count; i++)
+	{
+		ParentEntry entry = list.entries[i];
+
+		if (!is_in_range(snapshot, entry.xid) || xid_set_has(&running, entry.xid))
+			continue;
+		if (entry.parent == PARENT_PENDING ? list.in_recovery :
+			!xid_set_has(&running, entry.parent) && !xid_set_has(&family, entry.parent))
+			continue;
+		if (room-- == 0)
+			return false;
+
+		xid_set_add(&family, entry.xid);
+		while (old < nold && xid_before(snapshot->subxip[old], entry.xid))
+			subxip[count++] = snapshot->subxip[old++];
+		subxip[count++] = entry.xid;
+	}
+	while (old < nold)
+		subxip[count++] = snapshot->subxip[old++];
+
+	*subxcnt = count;
+	return true;
+}
+
+/*
+ * Find the subxip that makes an overflowed snapshot complete.  The snapshot
+ * lists at most SC_RESOLVE_MAX_RUNNING xids, and the array has room for
+ * SC_RESOLVE_LIMIT more.
+ */
+ResolveOutcome
+sc_list_subxids(Snapshot snapshot, TransactionId *subxip, int *subxcnt)
+{
+	Round		round = {
+		.snapshot = snapshot,
+		.xmin = sc_widen_xid(snapshot->xmin),
+		.xmax = sc_widen_xid(snapshot->xmax),
+	};
+	ResolveOutcome outcome;
+
+	/* Our xmin is what keeps pg_subtrans from being truncated. */
+	if (snapshot->takenDuringRecovery != RecoveryInProgress() ||
+		!TransactionIdIsValid(MyProc->xmin) || xid_before(snapshot->xmin, TransactionXmin))
+		return RESOLVE_TOO_OLD;
+
+	fill_set(&running, snapshot, 0);
+	outcome = update_list(&round);
+	if (round.backend_xids != NULL)
+		pfree(round.backend_xids);
+
+	if (outcome == RESOLVE_DONE && misses_pruned_subxids(&round))
+		outcome = RESOLVE_TOO_OLD;
+	if (outcome == RESOLVE_DONE && !write_subxip(snapshot, subxip, subxcnt))
+		outcome = RESOLVE_TOO_MANY;
+	if (outcome == RESOLVE_TOO_MANY)
+		drop_aborted(&round);
+	return outcome;
+}

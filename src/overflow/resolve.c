@@ -1,0 +1,226 @@
+/*-------------------------------------------------------------------------
+ *
+ * resolve.c
+ *	  Resolving overflowed snapshots on a server without the hooks.
+ *
+ * While a plan runs, its snapshot lists the subxids and is not overflowed, so its
+ * visibility checks leave pg_subtrans alone.  It means exactly what it did before.
+ *
+ * Core frees a snapshot without telling us, and would not free an array that we
+ * gave it.  So ours is only lent, for one call of the executor, and taken back
+ * however that ends.  Copies that are made meanwhile, for functions, cursors and
+ * parallel workers, have the array inside them like any other.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "executor/executor.h"
+#include "tcop/utility.h"
+#include "utils/snapmgr.h"
+
+#include "counters.h"
+#include "overflow/resolve_verify.h"
+#include "settings.h"
+#include "verify_rate.h"
+
+/* A snapshot that has our array, and what it had before */
+typedef struct Loan
+{
+	Snapshot	snapshot;
+	Resolution *resolution;
+	TransactionId *subxip;
+	int32		subxcnt;
+} Loan;
+
+static const SnapcacheCounter outcome_counters[] = {
+	[RESOLVE_DONE] = COUNT_RESOLVED,
+	[RESOLVE_TOO_MANY] = COUNT_UNRESOLVED_TOO_MANY,
+	[RESOLVE_CATCHING_UP] = COUNT_UNRESOLVED_CATCHING_UP,
+	[RESOLVE_TOO_OLD] = COUNT_UNRESOLVED_TOO_OLD,
+	[RESOLVE_FAILED] = COUNT_UNRESOLVED_FAILED,
+};
+
+static ExecutorRun_hook_type next_executor_run = NULL;
+static ExecutorFinish_hook_type next_executor_finish = NULL;
+static ProcessUtility_hook_type next_process_utility = NULL;
+
+static inline bool
+is_wanted(Snapshot snapshot)
+{
+	return snapcache_resolve_overflow && snapshot != InvalidSnapshot && snapshot->suboverflowed;
+}
+
+/*
+ * Resolve the snapshot in place, if we can.  "keeper" is as for
+ * sc_find_resolution().
+ */
+static bool
+lend(Loan *loan, Snapshot snapshot, MemoryContext keeper)
+{
+	Resolution *resolution = NULL;
+	ResolveOutcome outcome;
+
+	/* Core writes into the arrays of a snapshot that is not a copy. */
+	if (snapshot->snapshot_type != SNAPSHOT_MVCC || !snapshot->copied ||
+		!snapcache_enabled || *sc_suspended)
+		return false;
+
+	if (IsolationUsesXactSnapshot() && FirstSnapshotSet &&
+		GetTransactionSnapshot()->xmax == snapshot->xmax)
+		keeper = TopTransactionContext;
+
+	outcome = sc_find_resolution(snapshot, keeper, &resolution);
+	if (outcome == RESOLVE_DONE && sc_verify_is_due(VERIFY_SNAPSHOT))
+	{
+		sc_verify_resolution(snapshot, resolution);
+		if (*sc_suspended)
+			return false;
+	}
+	sc_count(outcome_counters[outcome]);
+	if (outcome != RESOLVE_DONE)
+		return false;
+
+	loan->snapshot = snapshot;
+	loan->resolution = resolution;
+	loan->subxip = snapshot->subxip;
+	loan->subxcnt = snapshot->subxcnt;
+
+	resolution->pins++;
+	snapshot->subxip = resolution->subxip;
+	snapshot->subxcnt = resolution->subxcnt;
+	snapshot->suboverflowed = false;
+	return true;
+}
+
+static void
+take_back(const Loan *loan)
+{
+	loan->snapshot->subxip = loan->subxip;
+	loan->snapshot->subxcnt = loan->subxcnt;
+	loan->snapshot->suboverflowed = true;
+	loan->resolution->pins--;
+}
+
+/* The query has registered its snapshot, which therefore outlasts an error. */
+static pg_noinline void
+run_resolved(SC_EXECUTOR_RUN_PARAMS)
+{
+	Loan		loan;
+
+	if (!lend(&loan, query->snapshot, count > 0 ? query->estate->es_query_cxt : NULL))
+	{
+		next_executor_run(SC_EXECUTOR_RUN_ARGS);
+		return;
+	}
+
+	PG_TRY();
+	{
+		next_executor_run(SC_EXECUTOR_RUN_ARGS);
+	}
+	PG_FINALLY();
+	{
+		take_back(&loan);
+	}
+	PG_END_TRY();
+}
+
+/*
+ * ExecutorRun_hook
+ */
+static void
+resolve_run(SC_EXECUTOR_RUN_PARAMS)
+{
+	if (unlikely(is_wanted(query->snapshot)))
+		run_resolved(SC_EXECUTOR_RUN_ARGS);
+	else
+		next_executor_run(SC_EXECUTOR_RUN_ARGS);
+}
+
+static pg_noinline void
+finish_resolved(QueryDesc *query)
+{
+	Loan		loan;
+
+	if (!lend(&loan, query->snapshot, NULL))
+	{
+		next_executor_finish(query);
+		return;
+	}
+
+	PG_TRY();
+	{
+		next_executor_finish(query);
+	}
+	PG_FINALLY();
+	{
+		take_back(&loan);
+	}
+	PG_END_TRY();
+}
+
+/*
+ * ExecutorFinish_hook: runs what is left of the writes in a WITH clause
+ */
+static void
+resolve_finish(QueryDesc *query)
+{
+	if (unlikely(query->estate->es_auxmodifytables != NIL) && is_wanted(query->snapshot))
+		finish_resolved(query);
+	else
+		next_executor_finish(query);
+}
+
+static bool
+copies_table_out(const Node *statement)
+{
+	return IsA(statement, CopyStmt) &&
+		!((const CopyStmt *) statement)->is_from &&
+		((const CopyStmt *) statement)->relation != NULL;
+}
+
+/*
+ * ProcessUtility_hook: COPY scans a table with the active snapshot, and
+ * without the executor
+ */
+static void
+resolve_utility(PlannedStmt *pstmt, const char *queryString, bool readOnlyTree,
+				ProcessUtilityContext context, ParamListInfo params,
+				QueryEnvironment *queryEnv, DestReceiver *dest, QueryCompletion *qc)
+{
+	Loan		loan;
+	bool		pushed = false;
+
+	if (copies_table_out(pstmt->utilityStmt) && ActiveSnapshotSet() &&
+		is_wanted(GetActiveSnapshot()) && lend(&loan, GetActiveSnapshot(), NULL))
+	{
+		SnapshotData resolved = *loan.snapshot;
+
+		take_back(&loan);
+		PushCopiedSnapshot(&resolved);
+		pushed = true;
+	}
+
+	next_process_utility(pstmt, queryString, readOnlyTree, context, params, queryEnv, dest, qc);
+
+	if (pushed)
+		PopActiveSnapshot();
+}
+
+/*
+ * The cache has its own answer to an overflow, so it needs none of this.
+ */
+void
+sc_resolve_install_hooks(void)
+{
+	if (snapcache_core != NULL)
+		return;
+
+	next_executor_run = ExecutorRun_hook ? ExecutorRun_hook : standard_ExecutorRun;
+	ExecutorRun_hook = resolve_run;
+	next_executor_finish = ExecutorFinish_hook ? ExecutorFinish_hook : standard_ExecutorFinish;
+	ExecutorFinish_hook = resolve_finish;
+	next_process_utility = ProcessUtility_hook ? ProcessUtility_hook : standard_ProcessUtility;
+	ProcessUtility_hook = resolve_utility;
+}
