@@ -20,6 +20,7 @@ PGFILEDESC = "snapcache - shared snapshot cache"
 
 EXTENSION = snapcache
 DATA = $(call sources,snapcache--*.sql)
+SCRIPTS = snapcache-preload
 
 REGRESS = $(basename $(notdir $(call sources,sql/*.sql)))
 REGRESS_OPTS = --temp-instance=tmp_check --temp-config=tmp_check.conf
