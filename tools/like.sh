@@ -1,28 +1,32 @@
 # shellcheck shell=bash
 #
-# "make server LIKE=": taking after an existing server, and saying where the new
-# one falls short of it.  Needs lib.sh and flags.sh.
+# Taking after an existing server, and saying where a new one falls short of it.
+# Needs lib.sh and flags.sh.
 
 old_config='' old_release='' old_flags=()
 
-# read_old_server PG_CONFIG: set those, and major unless it is set.
-read_old_server() {
-	local version words hint="LIKE names a server's pg_config, such as /usr/lib/postgresql/15/bin/pg_config."
+# read_server PG_CONFIG HINT: set those.
+read_server() {
+	local version words
 
-	old_config=$1
+	old_config=$1 old_flags=()
 	version=$("$old_config" --version 2>/dev/null) || true
-	[[ $version =~ ^PostgreSQL\ (([0-9]+)[^ ]*) ]] || die "\"$old_config\" is not a pg_config" "$hint"
+	[[ $version =~ ^PostgreSQL\ ([0-9][^ ]*) ]] || die "\"$old_config\" is not a pg_config" "$2"
 	old_release=${BASH_REMATCH[1]}
-	[ "${major:=${BASH_REMATCH[2]}}" = "${BASH_REMATCH[2]}" ] ||
-		die "$old_config is from PostgreSQL $old_release, not $major" "Leave out PG=, which LIKE= sets."
-	check_major "$major"
-	[ -x "$("$old_config" --bindir)/postgres" ] ||
-		die "there is no server in $("$old_config" --bindir)" "$hint"
+	[ -x "$("$old_config" --bindir)/postgres" ] || die "there is no server in $("$old_config" --bindir)" "$2"
 
 	words=$(split_flags "$("$old_config" --configure)") ||
 		die "could not parse the output of \"$old_config --configure\"" \
-			"Leave out LIKE=, and name its features in CONFIGURE_FLAGS."
+			"Read it yourself, and name its features in CONFIGURE_FLAGS instead of using LIKE=."
 	[ -z "$words" ] || mapfile -t old_flags <<<"$words"
+}
+
+# take_after PG_CONFIG: the same, and set major unless it is set.
+take_after() {
+	read_server "$1" "LIKE names a server's pg_config, such as /usr/lib/postgresql/15/bin/pg_config."
+	[ "${major:=${old_release%%[!0-9]*}}" = "${old_release%%[!0-9]*}" ] ||
+		die "$old_config is from PostgreSQL $old_release, not $major" "Leave out PG=, which LIKE= sets."
+	check_major "$major"
 }
 
 # Print the flags that give the old server's features.  Meson records none.
@@ -59,7 +63,11 @@ lost_files() {
 	done
 }
 
-# The next two take a pg_config.
+# The next three take a pg_config.
+linked_libraries() {
+	objdump -p "$("$1" --bindir)/postgres" | awk '$1 == "NEEDED" { sub(/\.so.*/, "", $2); print $2 }' | sort
+}
+
 icu_version() {
 	ldd "$("$1" --bindir)/postgres" 2>/dev/null | awk '/libicuuc.* => \// { print $3 }' |
 		xargs -r realpath | sed 's/.*\.so\.//' || true
@@ -79,14 +87,20 @@ shortfall() {
 shortfalls() {
 	local new=$1 release=$2 was now
 
-	[ ${#old_flags[@]} != 0 ] ||
-		shortfall Features "unknown, since the old server does not record how it was built" \
-			"The new one has the usual ones. Add any others to CONFIGURE_FLAGS, and make it again."
-	shortfall Features "$(features_lost_from "$old_config" "${@:3}")" \
-		"If you use one, add it to CONFIGURE_FLAGS and make the server again."
+	if [[ ${#old_flags[@]} != 0 && $# -gt 2 ]]; then
+		shortfall Features "$(features_lost_from "$old_config" "${@:3}")" \
+			"If you use one, add it to CONFIGURE_FLAGS and make the server again."
+	else
+		# One of them records no flags, as after a build with Meson.
+		was=$(linked_libraries "$old_config") && now=$(linked_libraries "$new") ||
+			was="unknown, since objdump could not read the servers" now=''
+		shortfall Features "$(comm -23 <(echo "$was") <(echo "$now"))" \
+			"If you use one, add its option to CONFIGURE_FLAGS and make the server again."
+	fi
 	shortfall Extensions "$(lost_files "$new" --sharedir extension .control)" \
 		"Install each with \"make PG_CONFIG=$new install\" in its source, or copy its files from $("$old_config" --sharedir)/extension to $("$new" --sharedir)/extension, and its library."
-	shortfall Libraries "$(lost_files "$new" --pkglibdir . .so)" \
+	# Some keep the system's libraries, such as libssl, in the same folder.
+	shortfall Libraries "$(lost_files "$new" --pkglibdir . .so | sed /^lib/d)" \
 		"Copy those that you use from $("$old_config" --pkglibdir) to $("$new" --pkglibdir). A server does not start if one that it preloads is missing."
 	shortfall "Text search files" "$(lost_files "$new" --sharedir tsearch_data '')" \
 		"Copy them from $("$old_config" --sharedir)/tsearch_data to $("$new" --sharedir)/tsearch_data."
@@ -100,15 +114,11 @@ shortfalls() {
 	printf '%s\n' "$old_release" "$release" | sort -CV ||
 		shortfall Fixes "those of $old_release; the new server is $release" \
 			"Make it again with SOURCE=/path/to/postgresql-$old_release.tar.bz2."
-	was=$(socket_folder "$old_config") now=$(socket_folder "$new")
-	[[ -z $was || $was == "$now" ]] ||
-		shortfall "Default socket folder" "$was; the new programs use $now" \
-			"Check that postgresql.conf sets unix_socket_directories, and give the new clients -h $was. If dblink, foreign servers or subscriptions connect without a host, set PGHOST=$was for the server: on Debian, in the cluster's file \"environment\"."
 }
 
-# report_shortfalls NEW-PG_CONFIG RELEASE FLAG...
+# report_shortfalls NEW-PG_CONFIG RELEASE FLAG...: false if there are any.
 report_shortfalls() {
-	local text old
+	local text old was now
 
 	text=$(shortfalls "$@")
 	old="PostgreSQL $old_release in $("$old_config" --bindir)"
@@ -117,4 +127,8 @@ report_shortfalls() {
 	else
 		say "What $old has, and the new server lacks:"$'\n'"$text"$'\n'
 	fi
+	was=$(socket_folder "$old_config") now=$(socket_folder "$1")
+	[[ -z $was || $was == "$now" ]] ||
+		say "Note the default socket folder: $was; the new programs use $now."$'\n'"Check that postgresql.conf sets unix_socket_directories, and give the new clients -h $was. If dblink, foreign servers or subscriptions connect without a host, set PGHOST=$was for the server: on Debian, in the cluster's file \"environment\"."
+	[ -z "$text" ]
 }
