@@ -27,8 +27,9 @@ have_package() {
 
 # apt_install ARGUMENT...: run "apt-get ARGUMENT..." with root's rights.
 apt_install() {
+	# Left to itself, apt upgrades and restarts a server along with its headers.
 	local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q -y
-		-o DPkg::Lock::Timeout=300)
+		-o DPkg::Lock::Timeout=300 -o APT::Get::Upgrade-By-Source-Package=false)
 
 	if [ "$EUID" != 0 ]; then
 		command -v sudo >/dev/null || return 1
@@ -55,7 +56,7 @@ need_packages() {
 	say "installing missing packages: ${missing[*]}"
 	apt_install install "${missing[@]}" ||
 		die "could not install ${missing[*]}" \
-			"As root, run: apt-get update && apt-get install ${missing[*]}"
+			"As root, run: apt-get update && apt-get install -o APT::Get::Upgrade-By-Source-Package=false ${missing[*]}"
 }
 
 # need_build_depends PROFILES: those of the Debian source in this folder.

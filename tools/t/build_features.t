@@ -78,6 +78,7 @@ is( features($run),
 	  . '--with-system-tzdata=/usr/share/zoneinfo',
 	"LIKE takes a server's major and features, and none of its folders");
 like(contents("$dir/apt.log"), qr/ libldap-dev\b/, 'and installs what they need');
+like(contents("$dir/apt.log"), qr/Upgrade-By-Source-Package=false/, 'without upgrading a server');
 like($run->{err}, qr/has all the features and extensions of PostgreSQL 15.17 in \S+\n\z/,
 	'and ends by saying that nothing is lacking');
 
@@ -117,7 +118,7 @@ like($report, $_->[1], "the report has $_->[0], and a remedy")
 old_server('15.18');
 $run = attempt(@like);
 is(features($run), $usual, 'a server that records no flags gets the usual features');
-like($run->{err}, qr/Features: unknown/, 'and is told so');
+like($run->{err}, qr/Features: unknown/, 'and is told if they cannot be compared');
 
 old_server('15.18', '--with-ldap');
 must(@like, '--prefix', "$dir/kept");
