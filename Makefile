@@ -29,7 +29,7 @@ ISOLATION_OPTS = --temp-instance=tmp_check_iso --temp-config=tmp_check.conf
 TAP_TESTS = 1
 REGRESS_PREP = installcheck-ready tmp_check.conf test-module
 
-EXTRA_CLEAN = tmp_built_for tmp_check.conf tmp_module
+EXTRA_CLEAN = tmp_built_for tmp_check.conf tmp_include tmp_module
 
 PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs 2>/dev/null)
@@ -44,6 +44,16 @@ ifneq ($(MAKECMDGOALS),clean)
 $(error snapcache builds on PostgreSQL 15 to 18, but "$(PG_CONFIG)" is version $(MAJORVERSION))
 endif
 endif
+
+# PGXS names the compilers of the machine that built the server.  These errors
+# are raised only when there is something to compile.
+no_compiler = $(error this PostgreSQL was built with a compiler that is not \
+installed here: $(1). To use the system's, run: \
+$(root)/tools/foreign-make $(PG_CONFIG) $(MAKECMDGOALS))
+unexport CC CLANG
+$(foreach compiler,CC CLANG, \
+	$(if $(shell command -v '$(firstword $($(compiler)))'),, \
+		$(eval $(compiler) = $$(call no_compiler,$(firstword $($(compiler)))))))
 
 # The paths are absolute so that VPATH does not find the source's own folders.
 folders = $(abspath $(sort $(dir $(filter src/%,$(OBJS)))))
@@ -111,6 +121,8 @@ tmp_check.conf: installcheck-ready
 		"shared_preload_libraries = 'snapcache'" \
 		"snapcache.strategy = '$(SNAPCACHE_STRATEGY)'" \
 		"snapcache.verify_rate = $(SNAPCACHE_VERIFY_RATE)" \
+		"snapcache.debug_share_min_xids = 1" \
+		"snapcache.debug_sweep_idle_visits = 4" \
 		"max_prepared_transactions = 10" \
 		"autovacuum = off"
 
