@@ -11,8 +11,6 @@
 #include "fmgr.h"
 
 #include "attach.h"
-#include "cache/abandoned.h"
-#include "cache/missing_page.h"
 #include "cache/serve.h"
 #include "cache/shared_snapshot.h"
 #include "cache/subtrans_map.h"
@@ -44,39 +42,6 @@ xact_callback(XactEvent event, void *arg)
 }
 
 /*
- * Use what the patches have gained since release 1.0, if this server has it.
- */
-static void
-install_extra_hooks(void)
-{
-	const ExtraSnapshotHookAPI *api = *find_rendezvous_variable(EXTRA_SNAPSHOT_HOOK_RENDEZVOUS);
-	ExtraSnapshotHooks hooks = {.settle_xmin = sc_settle_xmin};
-
-	if (api != NULL)
-	{
-		if (snapcache_strategy == STRATEGY_INCREMENTAL)
-		{
-			hooks.settle_xmin = sc_settle_and_note_holder;
-			hooks.xid_in_progress = sc_answer_in_progress;
-			hooks.copy_snapshot = sc_share_snapshot;
-			hooks.free_snapshot = sc_unshare_snapshot;
-			hooks.transaction_started = sc_awake_note_start;
-			hooks.count_idle_procs = sc_count_asleep;
-			hooks.xid_is_held_back = sc_is_held_back;
-		}
-		api->install(&hooks, sizeof(hooks));
-		return;
-	}
-
-	sc_abandoned_register_callback();
-	if (!IsUnderPostmaster)
-		ereport(LOG,
-				(errmsg("snapcache is active, but this server was built with the patches of snapcache 1.0"),
-				 errdetail("Newer patches fix rare errors: \"missing chunk\" in VACUUM FULL, CLUSTER and CREATE INDEX, recovery conflicts in spite of \"hot_standby_feedback\", and \"could not access status of transaction\" in savepoints after a promotion. They also speed up row locks, pruning and long snapshots."),
-				 errhint("Rebuild the server with the patches that come with this release of snapcache.")));
-}
-
-/*
  * Install our hooks if the server lets us.  If it doesn't, say why and carry
  * on: a package update that restores the stock binary must not keep a
  * database from starting.
@@ -88,6 +53,7 @@ sc_cache_attach(void)
 	SnapshotHooks hooks = {
 		.get_snapshot = sc_serve_snapshot,
 		.xid_event = sc_event_invalidate,
+		.settle_xmin = sc_settle_xmin,
 	};
 	const char *cause;
 	const char *remedy;
@@ -100,6 +66,13 @@ sc_cache_attach(void)
 		hooks.subtrans_parent_set = sc_map_set_parent;
 		hooks.subtrans_topmost = sc_map_topmost;
 		hooks.subtrans_rules_out = sc_map_rules_out;
+		hooks.settle_xmin = sc_settle_and_note_holder;
+		hooks.xid_in_progress = sc_answer_in_progress;
+		hooks.copy_snapshot = sc_share_snapshot;
+		hooks.free_snapshot = sc_unshare_snapshot;
+		hooks.transaction_started = sc_awake_note_start;
+		hooks.count_idle_procs = sc_count_asleep;
+		hooks.xid_is_held_back = sc_is_held_back;
 	}
 
 	if (api == NULL)
@@ -113,7 +86,9 @@ sc_cache_attach(void)
 	{
 		cause = psprintf("this server has version %d of the snapshot hooks, not version %d",
 						 api->version, SNAPSHOT_HOOK_VERSION);
-		remedy = "To use the cache, take the server's patches and the extension from the same release of snapcache.";
+		remedy = api->version < SNAPSHOT_HOOK_VERSION ?
+			"To use the cache, rebuild the server with the patches that come with this release of snapcache." :
+			"To use the cache, install the release of snapcache that the server's patches came from.";
 	}
 	else if (!api->install(&hooks))
 	{
@@ -123,7 +98,6 @@ sc_cache_attach(void)
 	else
 	{
 		snapcache_core = api;
-		install_extra_hooks();
 		RegisterXactCallback(xact_callback, NULL);
 		if (snapcache_strategy == STRATEGY_INCREMENTAL)
 			sc_queue_register_callback();
@@ -132,14 +106,15 @@ sc_cache_attach(void)
 
 	if (IsUnderPostmaster)
 		return;
-	if (snapcache_enabled && snapcache_resolve_overflow)
-		ereport(LOG,
-				(errmsg("snapcache is resolving overflowed snapshots, but has no cache, because %s", cause)));
-	else
+	if (!snapcache_enabled || !snapcache_resolve_overflow)
 		ereport(WARNING,
 				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				 errmsg("snapcache is only observing, because %s", cause),
 				 errhint("%s", remedy)));
+	else
+		ereport(api == NULL ? LOG : WARNING,
+				(errmsg("snapcache is resolving overflowed snapshots, but has no cache, because %s", cause),
+				 api == NULL ? 0 : errhint("%s", remedy)));
 }
 
 void
@@ -157,7 +132,6 @@ sc_cache_shmem_request(void)
 		sc_hidden_shmem_request();
 		sc_awake_shmem_request();
 		sc_map_shmem_request();
-		sc_missing_page_shmem_request();
 	}
 }
 
@@ -176,7 +150,6 @@ sc_cache_shmem_init(void)
 		sc_hidden_shmem_init();
 		sc_awake_shmem_init();
 		sc_map_shmem_init();
-		sc_missing_page_shmem_init();
 	}
 }
 

@@ -19,7 +19,9 @@
 #include "utils/snapshot.h"
 
 #define SNAPSHOT_HOOK_RENDEZVOUS	"snapshot_hook_api"
-#define SNAPSHOT_HOOK_VERSION		1
+
+/* Raise this with any change to the hooks, or to what they may rely on. */
+#define SNAPSHOT_HOOK_VERSION		2
 
 /*
  * Everything that changes the result of a ProcArray scan, but for the flip of
@@ -52,6 +54,8 @@ typedef struct SnapshotHorizon
 	FullTransactionId latest_completed;
 	TransactionId oldest_xid;
 } SnapshotHorizon;
+
+struct PGPROC;
 
 /*
  * Any of these may be NULL.  Those that report a change run under a heavily
@@ -87,49 +91,7 @@ typedef struct SnapshotHooks
 
 	/* Returns true only if xid surely has no ancestor at or before bound. */
 	bool		(*subtrans_rules_out) (TransactionId xid, TransactionId bound);
-} SnapshotHooks;
 
-typedef struct SnapshotHookAPI
-{
-	/* SNAPSHOT_HOOK_VERSION; the first field in every version */
-	int			version;
-
-	/* Install hooks, at preload only.  Fails if another library has. */
-	bool		(*install) (const SnapshotHooks *hooks);
-
-	/*
-	 * Fill a snapshot from the ProcArray, leaving out the caller's own xids,
-	 * and change nothing else.  Caller holds ProcArrayLock.
-	 */
-	void		(*scan) (Snapshot snapshot);
-
-	/*
-	 * Make a filled snapshot ready for use.  horizon may be NULL if this
-	 * backend has finished the same snapshot before.
-	 */
-	void		(*finish) (Snapshot snapshot, const SnapshotHorizon *horizon);
-
-	/*
-	 * For xid_event during replay: store the KnownAssignedXids in [from, to)
-	 * in ascending order and return their number.  An invalid "from" means no
-	 * lower bound.  Also returns lastOverflowedXid.
-	 */
-	int			(*known_assigned_xids) (TransactionId from, TransactionId to,
-										TransactionId *xids,
-										TransactionId *lastOverflowedXid);
-} SnapshotHookAPI;
-
-/*
- * The structs above never change, so that existing libraries keep working.
- * Later hooks are offered through a rendezvous variable of their own, which is
- * NULL on a server that has none.  New ones are added at the end.
- */
-#define EXTRA_SNAPSHOT_HOOK_RENDEZVOUS	"extra_snapshot_hook_api"
-
-struct PGPROC;
-
-typedef struct ExtraSnapshotHooks
-{
 	/*
 	 * get_snapshot may store an xmin before it knows that the snapshot is
 	 * current.  This is called, with ProcArrayLock held, before the server
@@ -176,19 +138,37 @@ typedef struct ExtraSnapshotHooks
 	 * that it is no use computing them.  A wrong "true" only delays pruning.
 	 */
 	bool		(*xid_is_held_back) (TransactionId xid);
-} ExtraSnapshotHooks;
+} SnapshotHooks;
 
-typedef struct ExtraSnapshotHookAPI
+typedef struct SnapshotHookAPI
 {
-	/* The server's sizeof(ExtraSnapshotHooks), which says what it offers */
-	Size		size;
+	/* SNAPSHOT_HOOK_VERSION; the first field in every version */
+	int			version;
+
+	/* Install hooks, at preload only.  Fails if another library has. */
+	bool		(*install) (const SnapshotHooks *hooks);
 
 	/*
-	 * For the library whose SnapshotHooks were just installed, passing its
-	 * sizeof(ExtraSnapshotHooks).  Hooks that one side lacks are not used.
+	 * Fill a snapshot from the ProcArray, leaving out the caller's own xids,
+	 * and change nothing else.  Caller holds ProcArrayLock.
 	 */
-	void		(*install) (const ExtraSnapshotHooks *hooks, Size size);
-} ExtraSnapshotHookAPI;
+	void		(*scan) (Snapshot snapshot);
+
+	/*
+	 * Make a filled snapshot ready for use.  horizon may be NULL if this
+	 * backend has finished the same snapshot before.
+	 */
+	void		(*finish) (Snapshot snapshot, const SnapshotHorizon *horizon);
+
+	/*
+	 * For xid_event during replay: store the KnownAssignedXids in [from, to)
+	 * in ascending order and return their number.  An invalid "from" means no
+	 * lower bound.  Also returns lastOverflowedXid.
+	 */
+	int			(*known_assigned_xids) (TransactionId from, TransactionId to,
+										TransactionId *xids,
+										TransactionId *lastOverflowedXid);
+} SnapshotHookAPI;
 
 /*
  * An MVCC snapshot whose xip and subxip are both in ascending order can be
@@ -207,7 +187,6 @@ typedef struct ExtraSnapshotHookAPI
 
 /* For the server's own use; in procarray.c */
 extern SnapshotHooks snapshot_hooks;
-extern ExtraSnapshotHooks extra_snapshot_hooks;
 
 extern void PublishSnapshotHookAPI(void);
 extern void ProcArrayReportChange(XidEvent event, TransactionId xid,

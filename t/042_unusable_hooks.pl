@@ -18,13 +18,13 @@ create_items($node);
 $node->append_conf('postgresql.conf',
 	"shared_preload_libraries = '$ENV{SNAPCACHE_TEST_MODULE}, snapcache'");
 
+my $other_version = qr/has version \d+ of the snapshot hooks, not version \d+/;
+
 # What the test module poses as, the cause and the remedy
 my @cases = (
 	[ 'absent', qr/built without the snapshot hooks/, qr/with the patches/ ],
-	[
-		'newer', qr/has version \d+ of the snapshot hooks, not version \d+/,
-		qr/from the same release/
-	],
+	[ 'older', $other_version, qr/rebuild the server with the patches/ ],
+	[ 'newer', $other_version, qr/install the release of snapcache that/ ],
 	[ 'taken', qr/another library has taken/, qr/remove that library/ ]);
 
 for my $case (@cases)
@@ -56,15 +56,20 @@ $node->stop;
 {
 	my $offset = -s $node->logfile;
 
-	local $ENV{SNAPCACHE_TEST_API} = '1.0';
+	local $ENV{SNAPCACHE_TEST_API} = 'older';
+	$node->append_conf('postgresql.conf', 'snapcache.resolve_overflow = on');
 	$node->start;
-	is(stats($node)->{state}, 'active', 'active with the hooks of release 1.0');
-	is( scalar(
-			() = slurp_file($node->logfile, $offset) =~
-			  /LOG: .*built with the patches of snapcache 1\.0\n.*DETAIL: .*missing chunk.*\n.*HINT: +Rebuild/g
-		),
-		1,
-		'and the log says once what a rebuilt server would fix');
+	like(
+		slurp_file($node->logfile, $offset),
+		qr/WARNING: .*is resolving .*$other_version\n.*HINT: .*rebuild the server/,
+		'a server that resolves overflows is told to rebuild too');
+
+	$node->safe_psql('postgres', 'CREATE TABLE t (n int)');
+	my $writer = open_writer($node, 70);
+	commit_something($node);
+	is($node->safe_psql('postgres', 'SELECT count(*) FROM t'), 0, 'its reads are right');
+	cmp_ok(stats($node)->{resolved}, '>', 0, 'and resolved');
+	$writer->quit;
 	$node->stop;
 }
 {

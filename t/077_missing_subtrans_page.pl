@@ -1,7 +1,7 @@
 
 # A standby is promoted with its next xid on a page of pg_subtrans that replay
-# never made.  The patches make the page.  Those of release 1.0 don't, and then
-# a snapshot that is overflowed only in the cache must do without it.
+# never made.  The patches make the page, which a snapshot that is overflowed
+# only in the cache needs.
 
 use strict;
 use warnings FATAL => 'all';
@@ -11,7 +11,6 @@ use SnapcacheTest;
 use Test::More;
 
 my $primary = new_node('primary', streaming => 1, conf => 'log_statement = none');
-my $page_is_made = slurp_file($primary->logfile) !~ /built with the patches of snapcache 1\.0/;
 
 load_test_module($primary);
 $primary->safe_psql('postgres', 'CREATE TABLE t (n int); CREATE TABLE u (n int)');
@@ -51,8 +50,7 @@ for my $node (@standbys)
 	is($node->safe_psql('postgres', 'INSERT INTO u VALUES (1) RETURNING xmin::text::int / 2048'),
 		1, "$name: a row has an xid on that page");
 	is(($node->psql('postgres', 'BEGIN; SAVEPOINT s; INSERT INTO t VALUES (1); COMMIT'))[2],
-		'', 'a savepoint can write')
-	  if $page_is_made;
+		'', 'a savepoint can write');
 
 	# No PGPROC overflows, and some subxids have a parent on the missing page.
 	use_xids_up_to($node, 4100);

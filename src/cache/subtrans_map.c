@@ -24,12 +24,14 @@
 #include "storage/shmem.h"
 #include "storage/spin.h"
 
-#include "cache/missing_page.h"
 #include "cache/subtrans_map.h"
 #include "counters.h"
 #include "settings.h"
 #include "state.h"
 #include "xid_array.h"
+
+#define XIDS_PER_PAGE	((uint32) (BLCKSZ / sizeof(TransactionId)))
+#define NO_PAGE			PG_UINT32_MAX
 
 #define SUMMARIES_PER_PAGE 32
 
@@ -132,7 +134,6 @@ sc_map_zero_page(int64 pageno)
 {
 	uint32		place;
 
-	sc_note_page_zeroed((uint32) pageno);
 	if (npages == 0)
 		return;
 	place = (uint32) pageno % npages;
@@ -163,7 +164,6 @@ sc_map_set_parent(TransactionId xid, TransactionId parent)
 	uint64		summary;
 	uint32		place;
 
-	sc_note_page_written(pageno);
 	if (npages == 0)
 		return;
 	place = pageno % npages;
@@ -226,20 +226,17 @@ sc_map_lookup(TransactionId xid)
 TransactionId
 sc_map_topmost(TransactionId xid)
 {
-	if (snapcache_enabled && !*sc_suspended)
-	{
-		TransactionId top = lookup(xid);
+	TransactionId top;
 
-		if (TransactionIdIsValid(top))
-		{
-			sc_count(COUNT_SUBTRANS_MAP_HITS);
-			return top;
-		}
+	if (!snapcache_enabled || *sc_suspended)
+		return InvalidTransactionId;
+
+	top = lookup(xid);
+	if (TransactionIdIsValid(top))
+		sc_count(COUNT_SUBTRANS_MAP_HITS);
+	else
 		sc_count(COUNT_FALLBACKS_SUBTRANS);
-	}
-
-	/* Even with the cache off, the snapshot may be one of ours. */
-	return sc_topmost_around_missing_page(xid);
+	return top;
 }
 
 /*

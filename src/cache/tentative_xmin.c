@@ -37,7 +37,7 @@ sc_claim_shmem_init(void)
 }
 
 /*
- * ExtraSnapshotHooks.settle_xmin
+ * SnapshotHooks.settle_xmin
  *
  * The loop goes round again only if the owner has just taken a step, so it
  * never waits for one that has been descheduled.

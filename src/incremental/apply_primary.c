@@ -18,7 +18,6 @@
  */
 #include "postgres.h"
 
-#include "cache/missing_page.h"
 #include "cache/suspend.h"
 #include "counters.h"
 #include "incremental/apply_primary.h"
@@ -214,7 +213,6 @@ sc_running_apply(EntryContents *draft, XidEvent event, TransactionId xid,
 			draft->recovery = false;
 			draft->unlisted = InvalidTransactionId;
 			draft->nunlisted = 0;
-			sc_note_recovery_end(xmax);
 			break;
 
 		case XID_EVENT_RECOVERED:

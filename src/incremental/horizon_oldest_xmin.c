@@ -31,7 +31,7 @@ counts_for_us(const volatile PGPROC *proc)
 }
 
 /*
- * ExtraSnapshotHooks.settle_xmin
+ * SnapshotHooks.settle_xmin
  */
 TransactionId
 sc_settle_and_note_holder(const PGPROC *proc)
@@ -44,7 +44,7 @@ sc_settle_and_note_holder(const PGPROC *proc)
 }
 
 /*
- * ExtraSnapshotHooks.xid_is_held_back
+ * SnapshotHooks.xid_is_held_back
  */
 bool
 sc_is_held_back(TransactionId xid)

@@ -138,7 +138,7 @@ sweep(void)
 }
 
 /*
- * ExtraSnapshotHooks.transaction_started
+ * SnapshotHooks.transaction_started
  */
 void
 sc_awake_note_start(void)
@@ -218,7 +218,7 @@ next_awake(int number)
 }
 
 /*
- * ExtraSnapshotHooks.count_idle_procs
+ * SnapshotHooks.count_idle_procs
  *
  * To find a bit clear is as good as to find no xid and no xmin at that moment.
  */

@@ -50,7 +50,7 @@ answers_differ(TransactionId xid, bool *running)
 }
 
 /*
- * ExtraSnapshotHooks.xid_in_progress
+ * SnapshotHooks.xid_in_progress
  */
 bool
 sc_answer_in_progress(TransactionId xid, bool *running)

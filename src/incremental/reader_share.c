@@ -95,7 +95,7 @@ find_blocks(Snapshot snapshot, SnapshotBlocks *blocks)
 }
 
 /*
- * ExtraSnapshotHooks.copy_snapshot
+ * SnapshotHooks.copy_snapshot
  */
 Snapshot
 sc_share_snapshot(Snapshot snapshot)
@@ -130,7 +130,7 @@ sc_share_snapshot(Snapshot snapshot)
 }
 
 /*
- * ExtraSnapshotHooks.free_snapshot
+ * SnapshotHooks.free_snapshot
  */
 void
 sc_unshare_snapshot(Snapshot copy)

@@ -25,12 +25,13 @@ miscount_slots(void)
 
 /*
  * When preloaded ahead of snapcache, make the server look as the environment
- * variable SNAPCACHE_TEST_API says: its hook API "absent", "newer", "taken" or
- * as in release "1.0", or its snapshots "larger".
+ * variable SNAPCACHE_TEST_API says: its hook API "absent", "older", "newer" or
+ * "taken", or its snapshots "larger".
  */
 void
 _PG_init(void)
 {
+	static SnapshotHookAPI older = {.version = SNAPSHOT_HOOK_VERSION - 1};
 	static SnapshotHookAPI newer = {.version = SNAPSHOT_HOOK_VERSION + 1};
 	static const SnapshotHooks no_hooks = {0};
 	const char *pose = getenv("SNAPCACHE_TEST_API");
@@ -43,8 +44,8 @@ _PG_init(void)
 		*api = NULL;
 	else if (strcmp(pose, "newer") == 0)
 		*api = &newer;
-	else if (strcmp(pose, "1.0") == 0)
-		*find_rendezvous_variable(EXTRA_SNAPSHOT_HOOK_RENDEZVOUS) = NULL;
+	else if (strcmp(pose, "older") == 0)
+		*api = &older;
 	else if (strcmp(pose, "larger") == 0)
 		shmem_startup_hook = miscount_slots;
 	else if (*api != NULL)

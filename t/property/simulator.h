@@ -101,11 +101,6 @@ sc_stay_awake(void)
 {
 }
 
-void
-sc_note_recovery_end(TransactionId next_xid)
-{
-}
-
 TransactionId
 sc_map_lookup(TransactionId xid)
 {
