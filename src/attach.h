@@ -1,22 +1,17 @@
 /*-------------------------------------------------------------------------
  *
  * attach.h
- *	  The shared snapshot, as the rest of the extension sees it.
+ *	  The cache, as the rest of the extension sees it.
  *
  *-------------------------------------------------------------------------
  */
 #ifndef SNAPCACHE_ATTACH_H
 #define SNAPCACHE_ATTACH_H
 
-typedef struct EntrySummary
-{
-	TransactionId xmin;
-	TransactionId xmax;			/* invalid if nothing has been published */
-	int			xid_count;
-	int			subxid_count;
-	bool		overflowed;
-	bool		valid;
-} EntrySummary;
+#include "cache/strategy.h"
+
+/* What snapcache.strategy names, whether or not the server has the hooks */
+extern const Strategy *sc_strategy;
 
 extern void sc_cache_attach(void);
 extern void sc_cache_shmem_request(void);

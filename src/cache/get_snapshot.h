@@ -1,7 +1,13 @@
 /*-------------------------------------------------------------------------
  *
  * get_snapshot.h
- *	  Getting the current snapshot, and advertising its xmin.
+ *	  Giving a backend the current snapshot, and advertising its xmin.
+ *
+ * This is the whole path of a hit.  It is inlined into each strategy's
+ * get_snapshot hook; docs/design.md, "Why a hit is safe", has the argument.
+ *
+ * It runs under SerializableXactHashLock and during process exit, so the only
+ * thing that it may sleep on is an LWLock.
  *
  *-------------------------------------------------------------------------
  */
@@ -9,49 +15,31 @@
 #define SNAPCACHE_GET_SNAPSHOT_H
 
 #include "access/xlog.h"
+#include "utils/snapmgr.h"
 
+#include "cache/strategy.h"
 #include "cache/tentative_xmin.h"
-#include "incremental/reader_fill.h"
+#include "cache/verify.h"
+#include "counters.h"
 #include "settings.h"
-
-typedef enum Source
-{
-	SOURCE_NONE,
-	SOURCE_LOCAL,				/* the snapshot was current already */
-	SOURCE_SHARED,				/* copied from the entry */
-	SOURCE_SCAN,
-} Source;
+#include "verify_rate.h"
 
 /* Called with the result of a scan, under the lock that the scan held */
 typedef void (*ScanPublisher) (Snapshot scan);
 
-extern Source sc_fetch_locked(Snapshot snapshot, SnapshotHorizon *horizon,
-							  bool set_xmin, ScanPublisher publish);
+extern Source sc_get_snapshot_locked(const Strategy *strategy, Snapshot snapshot,
+									 SnapshotHorizon *horizon, bool set_xmin,
+									 ScanPublisher publish);
 
 /*
  * Is this what a scan would give at that count?  The end of recovery is the
  * one thing that changes a scan's result without moving the count.
  */
 static inline bool
-is_current(Snapshot snapshot, uint64 count, bool in_recovery)
+sc_is_current(Snapshot snapshot, uint64 count, bool in_recovery)
 {
 	return snapshot->snapXactCompletionCount == count &&
 		snapshot->takenDuringRecovery == in_recovery;
-}
-
-/*
- * Make a snapshot of a whole copy of the entry.  Under the rebuild strategy it
- * has its arrays already.
- */
-static inline bool
-complete(Snapshot snapshot, SnapshotHorizon *horizon, const EntryContents *seen, uint64 version)
-{
-	sc_entry_horizon(seen, horizon);
-	if (snapcache_strategy == STRATEGY_INCREMENTAL)
-		return sc_fill_snapshot(snapshot, seen, version);
-
-	snapshot->snapXactCompletionCount = version;
-	return true;
 }
 
 /*
@@ -59,7 +47,8 @@ complete(Snapshot snapshot, SnapshotHorizon *horizon, const EntryContents *seen,
  * On failure MyProc->xmin is as it was.
  */
 static pg_attribute_always_inline Source
-try_lock_free(Snapshot snapshot, SnapshotHorizon *horizon, bool set_xmin)
+sc_try_lock_free(const Strategy *strategy, Snapshot snapshot,
+				 SnapshotHorizon *horizon, bool set_xmin)
 {
 	bool		in_recovery = RecoveryInProgress();
 	EntryContents seen;
@@ -74,13 +63,14 @@ try_lock_free(Snapshot snapshot, SnapshotHorizon *horizon, bool set_xmin)
 		if (version == ENTRY_INVALID)
 			break;
 
-		if (!is_current(snapshot, version, in_recovery))
+		if (!sc_is_current(snapshot, version, in_recovery))
 		{
 			sc_entry_read(&seen);
 			if (seen.recovery != in_recovery)
 				break;
-			if (snapcache_strategy == STRATEGY_REBUILD)
-				sc_entry_copy_arrays(snapshot, &seen);
+			if (strategy->copy_xids != NULL)
+				strategy->copy_xids(snapshot, &seen);
+			sc_entry_horizon(&seen, horizon);
 			xmin = sc_entry_my_xmin(&seen);
 			source = SOURCE_SHARED;
 		}
@@ -99,14 +89,11 @@ try_lock_free(Snapshot snapshot, SnapshotHorizon *horizon, bool set_xmin)
 		 * the next commit, and will see our xmin (pairs with the barrier in
 		 * that commit's release of ProcArrayLock).  It then either respects
 		 * the xmin or keeps us from confirming it.
-		 *
-		 * The lists can be read after that, since they keep their past.  So a
-		 * commit spoils an attempt only within these few instructions.
 		 */
 		pg_memory_barrier();
 		if (likely(sc_entry_version() == version) &&
 			(!set_xmin || likely(sc_confirm_xmin(claim))) &&
-			(source == SOURCE_LOCAL || likely(complete(snapshot, horizon, &seen, version))))
+			(source == SOURCE_LOCAL || likely(strategy->complete(snapshot, &seen, version))))
 			return source;
 
 		if (set_xmin)
@@ -114,6 +101,55 @@ try_lock_free(Snapshot snapshot, SnapshotHorizon *horizon, bool set_xmin)
 	}
 
 	return SOURCE_NONE;
+}
+
+/*
+ * The body of SnapshotHooks.get_snapshot
+ */
+static pg_attribute_always_inline bool
+sc_get_snapshot(const Strategy *strategy, Snapshot snapshot)
+{
+	bool		set_xmin = !TransactionIdIsValid(MyProc->xmin);
+	SnapshotHorizon horizon;
+	Source		source;
+
+	if (!snapcache_enabled)
+	{
+		/*
+		 * Whoever switches the cache off may distrust it, so make core scan
+		 * once rather than reuse our last copy until the next commit.
+		 */
+		if (sc_is_ours(snapshot))
+			snapshot->snapXactCompletionCount = 0;
+		return false;
+	}
+
+	source = sc_try_lock_free(strategy, snapshot, &horizon, set_xmin);
+	if (source == SOURCE_NONE)
+	{
+		/* Suspension makes the entry invalid, so we do get here. */
+		if (*sc_suspended)
+			return false;
+		source = strategy->fall_back(snapshot, &horizon, set_xmin);
+	}
+
+	if (set_xmin)
+		TransactionXmin = snapshot->xmin;
+
+	if ((source == SOURCE_SHARED && strategy->is_unsuitable != NULL && strategy->is_unsuitable(snapshot)) ||
+		(source != SOURCE_SCAN && sc_verify_is_due(VERIFY_SNAPSHOT) && !sc_verify(snapshot)))
+	{
+		snapshot->snapXactCompletionCount = 0;
+		if (set_xmin)
+			MyProc->xmin = TransactionXmin = InvalidTransactionId;
+		return false;
+	}
+
+	sc_count(source == SOURCE_LOCAL ? COUNT_LOCAL_HITS :
+			 source == SOURCE_SHARED ? COUNT_SHARED_HITS : COUNT_MISSES);
+	snapcache_core->finish(snapshot, source == SOURCE_LOCAL ? NULL : &horizon);
+
+	return true;
 }
 
 #endif							/* SNAPCACHE_GET_SNAPSHOT_H */

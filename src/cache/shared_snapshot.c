@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * shared_snapshot.c
- *	  The entry's shared memory, and copying its plain arrays.
+ *	  The snapshot that all backends share.
  *
  *-------------------------------------------------------------------------
  */
@@ -11,44 +11,19 @@
 #include "storage/shmem.h"
 
 #include "cache/shared_snapshot.h"
-#include "settings.h"
 
 SnapcacheEntry *sc_entry = NULL;
-XidList		sc_tops;
-XidList		sc_subs;
-TransactionId *sc_entry_xip = NULL;
-TransactionId *sc_entry_subxip = NULL;
-
-static Size
-entry_shmem_size(void)
-{
-	int			nxids = snapcache_max_xids() + snapcache_max_subxids();
-
-	return add_size(offsetof(EntryShmem, xids),
-					mul_size(snapcache_strategy == STRATEGY_REBUILD ? nxids : 0,
-							 sizeof(TransactionId)));
-}
 
 void
 sc_entry_shmem_request(void)
 {
-	int			slots = snapcache_max_xids();
-
-	RequestAddinShmemSpace(entry_shmem_size());
-	if (snapcache_strategy == STRATEGY_INCREMENTAL)
-	{
-		RequestAddinShmemSpace(sc_list_shmem_size(slots, slots));
-		RequestAddinShmemSpace(sc_list_shmem_size(snapcache_max_subxids(),
-												  REMOVED_SUBXIDS_PER_SLOT * slots));
-	}
+	RequestAddinShmemSpace(PG_CACHE_LINE_SIZE);
 }
 
 void
 sc_entry_shmem_init(void)
 {
-	int			slots = snapcache_max_xids();
 	bool		found;
-	EntryShmem *shmem;
 
 	if (snapcache_max_xids() != GetMaxSnapshotXidCount() ||
 		snapcache_max_subxids() != GetMaxSnapshotSubxidCount())
@@ -60,96 +35,31 @@ sc_entry_shmem_init(void)
 						   GetMaxSnapshotXidCount(), GetMaxSnapshotSubxidCount()),
 				 errhint("Rebuild snapcache with this server's pg_config, or remove it from \"shared_preload_libraries\".")));
 
-	shmem = ShmemInitStruct("snapcache entry", entry_shmem_size(), &found);
-	sc_entry = &shmem->entry;
+	sc_entry = ShmemInitStruct("snapcache entry", PG_CACHE_LINE_SIZE, &found);
 	if (!found)
 	{
-		memset(shmem, 0, offsetof(EntryShmem, xids));
+		memset(sc_entry, 0, sizeof(SnapcacheEntry));
 		pg_atomic_init_u64(&sc_entry->version, ENTRY_INVALID);
 		sc_entry->contents.recovery = true;
 	}
-
-	if (snapcache_strategy == STRATEGY_INCREMENTAL)
-	{
-		sc_list_shmem_init(&sc_tops, "snapcache xids", slots, slots);
-		sc_list_shmem_init(&sc_subs, "snapcache subxids", snapcache_max_subxids(),
-						   REMOVED_SUBXIDS_PER_SLOT * slots);
-	}
-	else
-	{
-		sc_entry_xip = shmem->xids;
-		sc_entry_subxip = shmem->xids + snapcache_max_xids();
-	}
 }
 
 /*
- * Take this backend's xids out of its copy.  Parallel workers have none here,
- * and so keep their leader's.
+ * The caller keeps out any writer that needs ProcArrayLock only in shared mode.
  */
-static pg_noinline void
-drop_own_xids(Snapshot snapshot)
+EntrySummary
+sc_entry_summarize(void)
 {
-	int			nown = MyProc->subxidStatus.count;
-	int			next = 0;
-	int			kept = 0;
+	EntrySummary summary;
 
-	for (uint32 i = 0; i < snapshot->xcnt; i++)
-	{
-		if (snapshot->xip[i] == MyProc->xid)
-		{
-			snapshot->xip[i] = snapshot->xip[--snapshot->xcnt];
-			break;
-		}
-	}
+	LWLockAcquire(ProcArrayLock, LW_SHARED);
+	summary.xmin = sc_entry->contents.xmin;
+	summary.xmax = sc_entry->contents.xmax;
+	summary.xid_count = sc_list_count(&sc_entry->contents.tops);
+	summary.subxid_count = sc_list_count(&sc_entry->contents.subs);
+	summary.overflowed = sc_entry->contents.nunlisted > 0;
+	summary.valid = sc_entry_version() != ENTRY_INVALID;
+	LWLockRelease(ProcArrayLock);
 
-	/* Our subxids are listed in the order that they have in our PGPROC. */
-	if (nown == 0)
-		return;
-	for (int i = 0; i < snapshot->subxcnt; i++)
-	{
-		if (next < nown && snapshot->subxip[i] == MyProc->subxids.xids[next])
-			next++;
-		else
-			snapshot->subxip[kept++] = snapshot->subxip[i];
-	}
-	snapshot->subxcnt = kept;
-}
-
-/*
- * Under the rebuild strategy, fill a snapshot as this backend should see it.
- *
- * The entry may be changing meanwhile, so this must be safe on any mixture of
- * old and new fields.  The caller sets snapXactCompletionCount if the copy
- * turns out to be good.
- */
-void
-sc_entry_copy_arrays(Snapshot snapshot, const EntryContents *seen)
-{
-	uint32		xcnt = Min((uint32) seen->tops.nitems, (uint32) snapcache_max_xids());
-	uint32		subxcnt = Min((uint32) seen->subs.nitems, (uint32) snapcache_max_subxids());
-
-	/* Neither we nor core may reuse this snapshot if we give up on it. */
-	snapshot->snapXactCompletionCount = 0;
-
-	snapshot->xmin = sc_entry_my_xmin(seen);
-	snapshot->xmax = seen->xmax;
-	snapshot->suboverflowed = sc_entry_is_overflowed(seen);
-	snapshot->takenDuringRecovery = seen->recovery;
-	if (snapshot->suboverflowed && !seen->recovery)
-		subxcnt = 0;
-	snapshot->xcnt = xcnt;
-	snapshot->subxcnt = (int32) subxcnt;
-
-	SC_INJECTION_POINT("snapcache-copying", snapshot);
-
-	if (xcnt > 0)
-		memcpy(snapshot->xip, sc_entry_xip, xcnt * sizeof(TransactionId));
-	if (subxcnt > 0)
-		memcpy(snapshot->subxip, sc_entry_subxip, subxcnt * sizeof(TransactionId));
-
-	if (TransactionIdIsValid(MyProc->xid) && xid_before(MyProc->xid, seen->xmax))
-		drop_own_xids(snapshot);
-
-	/* A scan finds a standby's xids in order. */
-	sc_mark_as_ours(snapshot, seen->recovery);
+	return summary;
 }

@@ -35,7 +35,6 @@
 #include "port/atomics.h"
 #include "storage/lwlock.h"
 
-#include "incremental/xid_list.h"
 #include "state.h"
 #include "xid_array.h"
 
@@ -50,8 +49,13 @@
 #define LOCK_FREE_ATTEMPTS	8
 #define MAX_SPINS			32
 
-/* Room in sc_subs for removed subxids, for each transaction slot */
-#define REMOVED_SUBXIDS_PER_SLOT 16
+/* How much of an array of xids is in use.  Rebuild never removes any. */
+typedef struct ListPosition
+{
+	int			nitems;			/* removed ones included */
+	int			nremoved;
+	int			first;			/* the oldest that is not removed, or nitems */
+} ListPosition;
 
 typedef struct EntryContents
 {
@@ -84,29 +88,31 @@ typedef struct SnapcacheEntry
 	EntryContents contents;
 } SnapcacheEntry;
 
-typedef struct EntryShmem
+StaticAssertDecl(sizeof(SnapcacheEntry) <= PG_CACHE_LINE_SIZE,
+				 "the shared snapshot must fit in a cache line");
+
+/* What snapcache_snapshot() shows */
+typedef struct EntrySummary
 {
-	union
-	{
-		SnapcacheEntry entry;
-		char		entry_pad[PG_CACHE_LINE_SIZE];
-	};
-	TransactionId xids[FLEXIBLE_ARRAY_MEMBER];	/* rebuild's xip, then subxip */
-} EntryShmem;
+	TransactionId xmin;
+	TransactionId xmax;			/* invalid if nothing has been published */
+	int			xid_count;
+	int			subxid_count;
+	bool		overflowed;
+	bool		valid;
+} EntrySummary;
 
 extern SnapcacheEntry *sc_entry;
 
-/* Under the incremental strategy */
-extern XidList sc_tops;
-extern XidList sc_subs;
-
-/* Under rebuild */
-extern TransactionId *sc_entry_xip;
-extern TransactionId *sc_entry_subxip;
-
 extern void sc_entry_shmem_request(void);
 extern void sc_entry_shmem_init(void);
-extern void sc_entry_copy_arrays(Snapshot snapshot, const EntryContents *seen);
+extern EntrySummary sc_entry_summarize(void);
+
+static inline int
+sc_list_count(const ListPosition *at)
+{
+	return at->nitems - at->nremoved;
+}
 
 static inline uint64
 sc_entry_version(void)

@@ -8,7 +8,7 @@
 #ifndef SNAPCACHE_APPLY_PRIMARY_H
 #define SNAPCACHE_APPLY_PRIMARY_H
 
-#include "cache/shared_snapshot.h"
+#include "incremental/xid_list.h"
 
 extern void sc_running_apply(EntryContents *draft, XidEvent event, TransactionId xid,
 							 int nsubxids, const TransactionId *subxids,

@@ -20,6 +20,7 @@
 #include "cache/subtrans_map.h"
 #include "incremental/in_progress.h"
 #include "incremental/xid_hidden.h"
+#include "incremental/xid_list.h"
 
 static inline bool
 is_listed(const EntryContents *seen, TransactionId xid)

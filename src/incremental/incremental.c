@@ -1,87 +1,100 @@
 /*-------------------------------------------------------------------------
  *
  * incremental.c
- *	  The strategy that edits the entry whenever the running xids change.
- *
- * The hook runs under exclusive ProcArrayLock, mostly after commit, and whether
- * or not this backend has the cache enabled.  It must be quick and must not
- * fail.  It works on a draft of the entry, so that readers are kept out only
- * while that is stored.
+ *	  The strategy that keeps the entry current, so that nobody scans.
  *
  *-------------------------------------------------------------------------
  */
 #include "postgres.h"
 
-#include "cache/shared_snapshot.h"
-#include "counters.h"
-#include "incremental/apply_primary.h"
-#include "incremental/apply_standby.h"
+#include "cache/get_snapshot.h"
+#include "cache/subtrans_map.h"
+#include "incremental/apply.h"
+#include "incremental/horizon_oldest_xmin.h"
+#include "incremental/horizon_skip_idle.h"
+#include "incremental/in_progress_verify.h"
 #include "incremental/incremental.h"
 #include "incremental/reader_fill.h"
+#include "incremental/reader_share.h"
+#include "incremental/xid_hidden.h"
 #include "incremental/xid_queue.h"
 
-/*
- * SnapshotHooks.xid_event
- */
-void
-sc_event_apply(XidEvent event, TransactionId xid,
-			   int nsubxids, const TransactionId *subxids)
+static void
+shmem_request(void)
 {
-	EntryContents draft = sc_entry->contents;
-	TransactionId xmax;
-
-	SC_INJECTION_POINT("snapcache-reporting", NULL);
-
-	if (unlikely(*sc_suspended))
-	{
-		sc_entry_invalidate();
-		return;
-	}
-
-	xmax = XidFromFullTransactionId(TransamVariables->latestCompletedXid);
-	TransactionIdAdvance(xmax);
-
-	if (draft.recovery && event != XID_EVENT_RECOVERY_END)
-		sc_replay_apply(&draft, event, xid, nsubxids, subxids, xmax);
-	else
-		sc_running_apply(&draft, event, xid, nsubxids, subxids, xmax);
-	draft.xmax = xmax;
-
-	if (event == XID_EVENT_PREPARE)
-		sc_fill_note_prepare(sc_announced_xid);
-
-	sc_entry_begin_update();
-
-	/* That may have been the xid for which there was no room. */
-	if (unlikely(*sc_suspended || draft.unsorted))
-	{
-		sc_entry->contents = draft;
-		sc_entry_invalidate();
-	}
-	else
-		sc_entry_publish(&draft);
-	sc_count_event(event);
+	sc_lists_shmem_request();
+	sc_queue_shmem_request();
+	sc_hidden_shmem_request();
+	sc_awake_shmem_request();
+	sc_map_shmem_request();
 }
 
-/*
- * Publish the entry if it waits for its prepared transactions to be sorted.
- * Nothing tells us which of them is the last to be recovered, so that is left
- * to the first reader or report after recovery.
- */
-void
-sc_incremental_complete(void)
+static void
+shmem_init(void)
 {
-	EntryContents draft;
-
-	/* A snapshot must not wait for those who share the lock.  It can scan. */
-	if (!LWLockConditionalAcquire(ProcArrayLock, LW_EXCLUSIVE))
-		return;
-
-	draft = sc_entry->contents;
-	if (draft.unsorted && !*sc_suspended)
-	{
-		sc_running_sort(&draft);
-		sc_entry_publish(&draft);
-	}
-	LWLockRelease(ProcArrayLock);
+	sc_lists_shmem_init();
+	sc_queue_shmem_init();
+	sc_hidden_shmem_init();
+	sc_awake_shmem_init();
+	sc_map_shmem_init();
 }
+
+static pg_noinline Source
+fall_back(Snapshot snapshot, SnapshotHorizon *horizon, bool set_xmin)
+{
+	if (sc_entry->contents.unsorted && !RecoveryInProgress())
+		sc_apply_after_recovery();
+	return sc_get_snapshot_locked(&sc_incremental_strategy, snapshot, horizon, set_xmin, NULL);
+}
+
+static bool
+get_snapshot(Snapshot snapshot)
+{
+	sc_awake_note_use();
+	return sc_get_snapshot(&sc_incremental_strategy, snapshot);
+}
+
+static void
+xact_callback(XactEvent event, void *arg)
+{
+	sc_verify_at_xact_event();
+	if (unlikely(TransactionIdIsValid(sc_suspect)))
+		sc_examine_suspect();
+
+	if (event == XACT_EVENT_ABORT)
+		sc_awake_note_abort();
+	if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT || event == XACT_EVENT_PREPARE)
+		sc_queue_after_transaction();
+}
+
+const Strategy sc_incremental_strategy = {
+	.hooks = {
+		.get_snapshot = get_snapshot,
+		.xid_assigned = sc_queue_announce,
+		.xid_event = sc_apply_event,
+		.subtrans_page_zeroed = sc_map_zero_page,
+		.subtrans_parent_set = sc_map_set_parent,
+		.subtrans_topmost = sc_map_topmost,
+		.subtrans_rules_out = sc_map_rules_out,
+		.settle_xmin = sc_settle_and_note_holder,
+		.xid_in_progress = sc_answer_in_progress,
+		.copy_snapshot = sc_share_snapshot,
+		.free_snapshot = sc_unshare_snapshot,
+		.transaction_started = sc_awake_note_start,
+		.count_idle_procs = sc_count_asleep,
+		.xid_is_held_back = sc_is_held_back,
+	},
+	.shmem_request = shmem_request,
+	.shmem_init = shmem_init,
+	.xact_callback = xact_callback,
+	.subxact_callback = sc_queue_subxact_callback,
+	.summarize = sc_entry_summarize,
+
+	/*
+	 * The lists keep their past, so they are read only after the version has
+	 * been checked.  A commit spoils an attempt within a few instructions at
+	 * most, however much is open.
+	 */
+	.complete = sc_fill_snapshot,
+	.fall_back = fall_back,
+};

@@ -1,17 +1,15 @@
 /*-------------------------------------------------------------------------
  *
  * incremental.h
- *	  The strategy that edits the entry whenever the running xids change.
+ *	  The strategy that keeps the entry current, so that nobody scans.
  *
  *-------------------------------------------------------------------------
  */
 #ifndef SNAPCACHE_INCREMENTAL_H
 #define SNAPCACHE_INCREMENTAL_H
 
-#include "snapshot_hook.h"
+#include "cache/strategy.h"
 
-extern void sc_event_apply(XidEvent event, TransactionId xid,
-						   int nsubxids, const TransactionId *subxids);
-extern void sc_incremental_complete(void);
+extern const Strategy sc_incremental_strategy;
 
 #endif							/* SNAPCACHE_INCREMENTAL_H */

@@ -8,7 +8,6 @@
 #ifndef SNAPCACHE_READER_FILL_H
 #define SNAPCACHE_READER_FILL_H
 
-#include "cache/shared_snapshot.h"
 #include "incremental/reader_mirror.h"
 
 /* Blocks that begin with a snapshot's xip and subxip; NULL for an empty one */

@@ -19,17 +19,23 @@
 #define ST_DEFINE
 #include "lib/sort_template.h"
 
-Size
-sc_list_shmem_size(int max_count, int max_removed)
+/* Room in sc_subs for removed subxids, for each transaction slot */
+#define REMOVED_SUBXIDS_PER_SLOT 16
+
+XidList		sc_tops;
+XidList		sc_subs;
+
+static Size
+list_shmem_size(int max_count, int max_removed)
 {
 	return add_size(PG_CACHE_LINE_SIZE + CACHELINEALIGN(mul_size(max_removed, sizeof(TransactionId))),
 					mul_size(add_size(max_count, max_removed), sizeof(ListedXid)));
 }
 
-void
-sc_list_shmem_init(XidList *list, const char *name, int max_count, int max_removed)
+static void
+list_shmem_init(XidList *list, const char *name, int max_count, int max_removed)
 {
-	Size		size = sc_list_shmem_size(max_count, max_removed);
+	Size		size = list_shmem_size(max_count, max_removed);
 	bool		found;
 	char	   *area = ShmemInitStruct(name, size, &found);
 
@@ -45,6 +51,24 @@ sc_list_shmem_init(XidList *list, const char *name, int max_count, int max_remov
 		memset(area, 0, size);
 		pg_atomic_init_u64(list->rearranged, 0);
 	}
+}
+
+void
+sc_lists_shmem_request(void)
+{
+	int			slots = snapcache_max_xids();
+
+	RequestAddinShmemSpace(list_shmem_size(slots, slots));
+	RequestAddinShmemSpace(list_shmem_size(snapcache_max_subxids(), REMOVED_SUBXIDS_PER_SLOT * slots));
+}
+
+void
+sc_lists_shmem_init(void)
+{
+	int			slots = snapcache_max_xids();
+
+	list_shmem_init(&sc_tops, "snapcache xids", slots, slots);
+	list_shmem_init(&sc_subs, "snapcache subxids", snapcache_max_subxids(), REMOVED_SUBXIDS_PER_SLOT * slots);
 }
 
 /*

@@ -27,9 +27,7 @@
 #ifndef SNAPCACHE_XID_LIST_H
 #define SNAPCACHE_XID_LIST_H
 
-#include "port/atomics.h"
-
-#include "xid_array.h"
+#include "cache/shared_snapshot.h"
 
 #define XID_REMOVED ((uint32) 1 << 31)
 
@@ -44,13 +42,6 @@ typedef struct ListedXid
 	uint32		state;
 } ListedXid;
 
-typedef struct ListPosition
-{
-	int			nitems;			/* removed ones included */
-	int			nremoved;
-	int			first;			/* the oldest that is not removed, or nitems */
-} ListPosition;
-
 /* One process's handle on a list in shared memory */
 typedef struct XidList
 {
@@ -62,19 +53,16 @@ typedef struct XidList
 	int			hint;			/* where our last search ended */
 } XidList;
 
-extern Size sc_list_shmem_size(int max_count, int max_removed);
-extern void sc_list_shmem_init(XidList *list, const char *name,
-							   int max_count, int max_removed);
+/* The running xids and subxids */
+extern XidList sc_tops;
+extern XidList sc_subs;
+
+extern void sc_lists_shmem_request(void);
+extern void sc_lists_shmem_init(void);
 extern ListedXid *sc_list_search(XidList *list, const ListPosition *at, TransactionId xid);
 extern void sc_list_compact(XidList *list, ListPosition *at);
 extern void sc_list_clear(XidList *list, ListPosition *at);
 extern void sc_list_sort(XidList *list, const ListPosition *at);
-
-static inline int
-sc_list_count(const ListPosition *at)
-{
-	return at->nitems - at->nremoved;
-}
 
 /* Had this item been removed at that position? */
 static inline bool

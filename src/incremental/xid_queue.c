@@ -26,7 +26,6 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "port/pg_bitutils.h"
 #include "storage/shmem.h"
 
@@ -169,16 +168,10 @@ sc_queue_after_transaction(void)
 		sc_finish_suspension();
 }
 
-static void
-subxact_callback(SubXactEvent event, SubTransactionId mySubid,
-				 SubTransactionId parentSubid, void *arg)
+void
+sc_queue_subxact_callback(SubXactEvent event, SubTransactionId mySubid,
+						  SubTransactionId parentSubid, void *arg)
 {
 	if (event == SUBXACT_EVENT_ABORT_SUB && !MyProc->subxidStatus.overflowed)
 		nannounced = MyProc->subxidStatus.count;
-}
-
-void
-sc_queue_register_callback(void)
-{
-	RegisterSubXactCallback(subxact_callback, NULL);
 }

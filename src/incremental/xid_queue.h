@@ -8,6 +8,8 @@
 #ifndef SNAPCACHE_XID_QUEUE_H
 #define SNAPCACHE_XID_QUEUE_H
 
+#include "access/xact.h"
+
 #include "cache/shared_snapshot.h"
 
 typedef struct QueuedXid
@@ -36,7 +38,8 @@ extern TransactionId sc_announced_xid;
 
 extern void sc_queue_shmem_request(void);
 extern void sc_queue_shmem_init(void);
-extern void sc_queue_register_callback(void);
+extern void sc_queue_subxact_callback(SubXactEvent event, SubTransactionId mySubid,
+									  SubTransactionId parentSubid, void *arg);
 extern void sc_queue_after_transaction(void);
 extern void sc_queue_announce(TransactionId xid, bool isSubXact);
 

@@ -10,33 +10,34 @@
  */
 #include "postgres.h"
 
-#include "counters.h"
+#include "cache/get_snapshot.h"
 #include "rebuild/rebuild.h"
-#include "settings.h"
-#include "xid_array.h"
+#include "rebuild/shared_arrays.h"
 
 #define BUILD_TRANCHE "SnapcacheBuild"
 
-LWLock	   *sc_build_lock = NULL;
+/* Held by the one backend that may publish its scan */
+static LWLock *build_lock = NULL;
 
-void
-sc_rebuild_shmem_request(void)
+static void
+shmem_request(void)
 {
+	sc_arrays_shmem_request();
 	sc_request_named_lock(BUILD_TRANCHE);
 }
 
-void
-sc_rebuild_shmem_init(void)
+static void
+shmem_init(void)
 {
-	sc_build_lock = sc_named_lock(BUILD_TRANCHE);
+	sc_arrays_shmem_init();
+	build_lock = sc_named_lock(BUILD_TRANCHE);
 }
 
 /*
  * SnapshotHooks.xid_event
  */
-void
-sc_event_invalidate(XidEvent event, TransactionId xid,
-					int nsubxids, const TransactionId *subxids)
+static void
+invalidate(XidEvent event, TransactionId xid, int nsubxids, const TransactionId *subxids)
 {
 	SC_INJECTION_POINT("snapcache-reporting", NULL);
 
@@ -44,63 +45,24 @@ sc_event_invalidate(XidEvent event, TransactionId xid,
 	sc_count_event(event);
 }
 
-/*
- * Share the result of this backend's scan, adding what the scan left out.
- *
- * The entry is invalid, and the caller holds sc_build_lock and has held
- * ProcArrayLock since the scan.
- */
-static void
-publish_scan(Snapshot scan)
+/* sc_arrays_copy() has done the rest. */
+static inline bool
+complete(Snapshot snapshot, const EntryContents *seen, uint64 version)
 {
-	TransactionId myxid = MyProc->xid;
-	EntryContents draft = {
-		.xmin = scan->xmin,
-		.xmax = scan->xmax,
-		.tops.nitems = (int) scan->xcnt,
-		.subs.nitems = scan->subxcnt,
-		.nunlisted = scan->suboverflowed ? 1 : 0,
-		.recovery = scan->takenDuringRecovery,
-	};
-
-	/* Our xmin counts an xid that nobody else's may. */
-	if (TransactionIdIsValid(myxid) && snapcache_my_xid_is_hidden())
-		return;
-
-	if (scan->xcnt > 0)
-		memcpy(sc_entry_xip, scan->xip, scan->xcnt * sizeof(TransactionId));
-	if (scan->subxcnt > 0)
-		memcpy(sc_entry_subxip, scan->subxip, scan->subxcnt * sizeof(TransactionId));
-
-	if (TransactionIdIsValid(myxid) && xid_before(myxid, scan->xmax))
-	{
-		sc_entry_xip[draft.tops.nitems++] = myxid;
-
-		if (!MyProc->subxidStatus.overflowed)
-		{
-			memcpy(sc_entry_subxip + draft.subs.nitems, MyProc->subxids.xids,
-				   MyProc->subxidStatus.count * sizeof(TransactionId));
-			draft.subs.nitems += MyProc->subxidStatus.count;
-		}
-		else if (draft.nunlisted++ == 0)
-			draft.unlisted = myxid;
-	}
-
-	sc_entry_publish(&draft);
+	snapshot->snapXactCompletionCount = version;
+	return true;
 }
 
-/*
- * Get the current snapshot after try_lock_free() has failed.
- */
-Source
-sc_rebuild_fetch(Snapshot snapshot, SnapshotHorizon *horizon, bool set_xmin)
+/* Scan, and publish the result unless another backend is about to. */
+static pg_noinline Source
+fall_back(Snapshot snapshot, SnapshotHorizon *horizon, bool set_xmin)
 {
 	Source		source;
 	bool		builder;
 
 	if (!snapcache_single_flight)
-		builder = LWLockConditionalAcquire(sc_build_lock, LW_EXCLUSIVE);
-	else if (LWLockAcquireOrWait(sc_build_lock, LW_EXCLUSIVE))
+		builder = LWLockConditionalAcquire(build_lock, LW_EXCLUSIVE);
+	else if (LWLockAcquireOrWait(build_lock, LW_EXCLUSIVE))
 		builder = true;
 	else
 	{
@@ -109,18 +71,68 @@ sc_rebuild_fetch(Snapshot snapshot, SnapshotHorizon *horizon, bool set_xmin)
 		 * or a stream of commits could starve us.
 		 */
 		sc_count(COUNT_WAITS);
-		source = try_lock_free(snapshot, horizon, set_xmin);
+		source = sc_try_lock_free(&sc_rebuild_strategy, snapshot, horizon, set_xmin);
 		if (source != SOURCE_NONE)
 			return source;
-		builder = LWLockConditionalAcquire(sc_build_lock, LW_EXCLUSIVE);
+		builder = LWLockConditionalAcquire(build_lock, LW_EXCLUSIVE);
 	}
 
 	if (!builder)
-		return sc_fetch_locked(snapshot, horizon, set_xmin, NULL);
+		return sc_get_snapshot_locked(&sc_rebuild_strategy, snapshot, horizon, set_xmin, NULL);
 
 	SC_INJECTION_POINT("snapcache-building", NULL);
-	source = sc_fetch_locked(snapshot, horizon, set_xmin, publish_scan);
-	LWLockRelease(sc_build_lock);
+	source = sc_get_snapshot_locked(&sc_rebuild_strategy, snapshot, horizon, set_xmin, sc_arrays_publish);
+	LWLockRelease(build_lock);
 
 	return source;
 }
+
+/*
+ * Another backend's scan does not tell whose transaction has overflowed.  If it
+ * is only ours, core's snapshot would not read pg_subtrans, and that can fail.
+ */
+static inline bool
+overflow_may_be_mine(Snapshot snapshot)
+{
+	return unlikely(MyProc->subxidStatus.overflowed) && snapshot->suboverflowed;
+}
+
+static bool
+get_snapshot(Snapshot snapshot)
+{
+	return sc_get_snapshot(&sc_rebuild_strategy, snapshot);
+}
+
+static void
+xact_callback(XactEvent event, void *arg)
+{
+	sc_verify_at_xact_event();
+}
+
+static EntrySummary
+summarize(void)
+{
+	EntrySummary summary;
+
+	LWLockAcquire(build_lock, LW_SHARED);
+	summary = sc_entry_summarize();
+	LWLockRelease(build_lock);
+
+	return summary;
+}
+
+const Strategy sc_rebuild_strategy = {
+	.hooks = {
+		.get_snapshot = get_snapshot,
+		.xid_event = invalidate,
+		.settle_xmin = sc_settle_xmin,
+	},
+	.shmem_request = shmem_request,
+	.shmem_init = shmem_init,
+	.xact_callback = xact_callback,
+	.summarize = summarize,
+	.copy_xids = sc_arrays_copy,
+	.complete = complete,
+	.fall_back = fall_back,
+	.is_unsuitable = overflow_may_be_mine,
+};

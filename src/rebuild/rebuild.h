@@ -8,16 +8,8 @@
 #ifndef SNAPCACHE_REBUILD_H
 #define SNAPCACHE_REBUILD_H
 
-#include "cache/get_snapshot.h"
+#include "cache/strategy.h"
 
-/* Held by the one backend that may publish its scan */
-extern LWLock *sc_build_lock;
-
-extern void sc_rebuild_shmem_request(void);
-extern void sc_rebuild_shmem_init(void);
-extern void sc_event_invalidate(XidEvent event, TransactionId xid,
-								int nsubxids, const TransactionId *subxids);
-extern Source sc_rebuild_fetch(Snapshot snapshot, SnapshotHorizon *horizon,
-							   bool set_xmin);
+extern const Strategy sc_rebuild_strategy;
 
 #endif							/* SNAPCACHE_REBUILD_H */

@@ -28,23 +28,24 @@ is_rebuild(void)
 
 /* The place of the entry's nth xid or subxid, under either strategy */
 static TransactionId *
-place_of(EntryShmem *shmem, bool sub, int n)
+place_of(const EntryContents *contents, bool sub, int n)
 {
-	const EntryContents *contents = &shmem->entry.contents;
 	int			slots = snapcache_max_xids();
-	XidList		list;
+	bool		found;
+	ListedXid  *item;
 
 	if (is_rebuild())
-		return &shmem->xids[(sub ? slots : 0) + n];
+	{
+		TransactionId *xids = ShmemInitStruct("snapcache xid arrays",
+											  (slots + snapcache_max_subxids()) * sizeof(TransactionId), &found);
 
-	if (sub)
-		sc_list_shmem_init(&list, "snapcache subxids", snapcache_max_subxids(),
-						   REMOVED_SUBXIDS_PER_SLOT * slots);
-	else
-		sc_list_shmem_init(&list, "snapcache xids", slots, slots);
-	n += sub ? contents->subs.first : contents->tops.first;
-	list.items[n].state &= ~XID_REMOVED;
-	return &list.items[n].xid;
+		return &xids[(sub ? slots : 0) + n];
+	}
+
+	sc_lists_shmem_init();
+	item = sub ? &sc_subs.items[contents->subs.first + n] : &sc_tops.items[contents->tops.first + n];
+	item->state &= ~XID_REMOVED;
+	return &item->xid;
 }
 
 /* Damage a shared area, given the kind of damage and the area's name and size. */
@@ -56,8 +57,7 @@ test_damage(PG_FUNCTION_ARGS)
 	Size		size = (Size) PG_GETARG_INT64(2);
 	bool		found;
 	char	   *area = ShmemInitStruct(name, size, &found);
-	EntryShmem *shmem = (EntryShmem *) area;
-	EntryContents *entry = &shmem->entry.contents;
+	EntryContents *entry = &((SnapcacheEntry *) area)->contents;
 	ParentList *list = (ParentList *) area;
 
 	if (strcmp(kind, "xmin") == 0)
@@ -67,7 +67,7 @@ test_damage(PG_FUNCTION_ARGS)
 	else if (strcmp(kind, "lost xid") == 0)
 		entry->tops.nitems--;
 	else if (strcmp(kind, "extra xid") == 0)
-		*place_of(shmem, false, entry->tops.nitems++ - entry->tops.first) = entry->xmax - 1;
+		*place_of(entry, false, entry->tops.nitems++ - entry->tops.first) = entry->xmax - 1;
 	else if (strcmp(kind, "lost subxid") == 0 && is_rebuild())
 		entry->subs.nitems--;
 	else if (strcmp(kind, "lost subxid") == 0)
@@ -77,18 +77,18 @@ test_damage(PG_FUNCTION_ARGS)
 	else if (strcmp(kind, "huge counts") == 0)
 	{
 		for (int i = 0; i < snapcache_max_xids() + snapcache_max_subxids(); i++)
-			shmem->xids[i] = entry->xmax - 1;
+			*place_of(entry, false, i) = entry->xmax - 1;
 		entry->tops.nitems = entry->subs.nitems = PG_INT32_MAX;
 	}
 	else if (strcmp(kind, "order") == 0)
 	{
-		TransactionId first = *place_of(shmem, true, 0);
+		TransactionId first = *place_of(entry, true, 0);
 
-		*place_of(shmem, true, 0) = *place_of(shmem, true, 1);
-		*place_of(shmem, true, 1) = first;
+		*place_of(entry, true, 0) = *place_of(entry, true, 1);
+		*place_of(entry, true, 1) = first;
 	}
 	else if (strcmp(kind, "stale subxid") == 0)
-		*place_of(shmem, true, 0) = entry->xmin - 1;
+		*place_of(entry, true, 0) = entry->xmin - 1;
 	else if (strcmp(kind, "lost overflow") == 0)
 		entry->nunlisted = 0;
 	else if (strcmp(kind, "lost parents") == 0)

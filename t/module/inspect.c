@@ -62,9 +62,9 @@ Datum
 test_oldest_xid(PG_FUNCTION_ARGS)
 {
 	bool		found;
-	EntryShmem *shmem = ShmemInitStruct("snapcache entry", (Size) PG_GETARG_INT64(0), &found);
+	SnapcacheEntry *shared = ShmemInitStruct("snapcache entry", (Size) PG_GETARG_INT64(0), &found);
 
-	PG_RETURN_TRANSACTIONID(shmem->entry.contents.oldest_xid);
+	PG_RETURN_TRANSACTIONID(shared->contents.oldest_xid);
 }
 
 /* Count a wait event's waiters.  pg_stat_activity would need ProcArrayLock. */

@@ -79,7 +79,7 @@ report(XidEvent event, TransactionId xid, int nsubxids, const TransactionId *sub
 			next_xid.value - (uint32) (XidFromFullTransactionId(next_xid) - latest);
 	variables.	xactCompletionCount++;
 
-	sc_event_apply(event, xid, nsubxids, subxids);
+	sc_apply_event(event, xid, nsubxids, subxids);
 }
 
 static TransactionId
@@ -150,7 +150,7 @@ abort_subxact(Transaction *t)
 	for (int repeats = 1 + below(2); repeats > 0; repeats--)
 		report(recovering ? XID_EVENT_REPLAY_END : XID_EVENT_SUBXACT_ABORT, t->subxids[kept],
 			   end - kept - 1, &t->subxids[kept + 1], t->subxids[end - 1]);
-	subxact_callback(SUBXACT_EVENT_ABORT_SUB, 0, 0, NULL);
+	sc_queue_subxact_callback(SUBXACT_EVENT_ABORT_SUB, 0, 0, NULL);
 }
 
 static void
@@ -268,7 +268,7 @@ promote(void)
 	recovering = false;
 
 	if (below(2) == 0)
-		sc_incremental_complete();
+		sc_apply_after_recovery();
 	else
 		report(XID_EVENT_REPLAY_RESET, InvalidTransactionId, 0, NULL, InvalidTransactionId);
 }

@@ -277,6 +277,7 @@ set_up(int seed, int steps)
 
 	switch_to(&processes[nbackends]);
 	sc_entry_shmem_init();
+	sc_lists_shmem_init();
 	sc_queue_shmem_init();
 	sc_hidden_shmem_init();
 	report(XID_EVENT_REPLAY_RESET, InvalidTransactionId, 0, NULL, InvalidTransactionId);

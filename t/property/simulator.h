@@ -63,14 +63,14 @@ static Fate *fates;
 
 /* NOLINTBEGIN(bugprone-suspicious-include) */
 #include "cache/shared_snapshot.c"
-#include "incremental/reader_fill.c"
-#include "incremental/xid_hidden.c"
-#include "incremental/in_progress.c"
-#include "incremental/incremental.c"
-#include "incremental/reader_mirror.c"
-#include "incremental/apply_standby.c"
+#include "incremental/apply.c"
 #include "incremental/apply_primary.c"
+#include "incremental/apply_standby.c"
+#include "incremental/in_progress.c"
+#include "incremental/reader_fill.c"
+#include "incremental/reader_mirror.c"
 #include "incremental/reader_share.c"
+#include "incremental/xid_hidden.c"
 #include "incremental/xid_list.c"
 #include "incremental/xid_queue.c"
 /* NOLINTEND(bugprone-suspicious-include) */
@@ -82,7 +82,6 @@ const SnapshotHookAPI *snapcache_core;
 volatile bool *sc_suspended = &suspended;
 CounterSlot *sc_counter_slots = &counters;
 const char *sc_unlogged_cause;
-int			snapcache_strategy = STRATEGY_INCREMENTAL;
 uint32		sc_map_span;
 
 void

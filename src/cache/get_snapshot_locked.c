@@ -1,6 +1,6 @@
 /*-------------------------------------------------------------------------
  *
- * get_snapshot.c
+ * get_snapshot_locked.c
  *	  Getting the current snapshot under ProcArrayLock.
  *
  *-------------------------------------------------------------------------
@@ -8,15 +8,15 @@
 #include "postgres.h"
 
 #include "cache/get_snapshot.h"
-#include "counters.h"
 
 /*
  * Get the current snapshot, by a scan if need be, and advertise its xmin if
  * set_xmin.  If the entry is invalid, the scan is passed to "publish", if any.
  */
 Source
-sc_fetch_locked(Snapshot snapshot, SnapshotHorizon *horizon, bool set_xmin,
-				ScanPublisher publish)
+sc_get_snapshot_locked(const Strategy *strategy, Snapshot snapshot,
+					   SnapshotHorizon *horizon, bool set_xmin,
+					   ScanPublisher publish)
 {
 	Source		source = SOURCE_SCAN;
 	EntryContents seen;
@@ -33,13 +33,14 @@ sc_fetch_locked(Snapshot snapshot, SnapshotHorizon *horizon, bool set_xmin,
 	/* A builder needs only a shared lock, so this too depends on its barrier. */
 	sc_entry_read(&seen);
 
-	if (is_current(snapshot, count, in_recovery))
+	if (sc_is_current(snapshot, count, in_recovery))
 		source = SOURCE_LOCAL;
 	else if (valid && seen.recovery == in_recovery)
 	{
-		if (snapcache_strategy == STRATEGY_REBUILD)
-			sc_entry_copy_arrays(snapshot, &seen);
-		if (complete(snapshot, horizon, &seen, count))
+		if (strategy->copy_xids != NULL)
+			strategy->copy_xids(snapshot, &seen);
+		sc_entry_horizon(&seen, horizon);
+		if (strategy->complete(snapshot, &seen, count))
 		{
 			source = SOURCE_SHARED;
 			sc_count(COUNT_FALLBACKS_LOCKED);
