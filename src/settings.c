@@ -22,6 +22,8 @@ double		snapcache_verify_rate = 0.0001;
 int			snapcache_subtrans_map_size = 32 * 1024;
 bool		snapcache_sample = true;
 int			snapcache_log_overflow_min_duration = 10000;
+int			snapcache_share_min_xids = 256;
+int			snapcache_sweep_idle_visits = 16384;
 
 static const struct config_enum_entry strategy_options[] = {
 	{"rebuild", STRATEGY_REBUILD, false},
@@ -82,6 +84,18 @@ sc_define_settings(void)
 							&snapcache_log_overflow_min_duration, 10000,
 							-1, INT_MAX,
 							PGC_SUSET, GUC_UNIT_MS, NULL, NULL, NULL);
+
+	DefineCustomIntVariable("snapcache.debug_share_min_xids",
+							"Sets the number of transaction IDs from which copies of a snapshot share its arrays.",
+							"This is for testing snapcache.",
+							&snapcache_share_min_xids, 256, 1, INT_MAX,
+							PGC_SUSET, GUC_NOT_IN_SAMPLE, NULL, NULL, NULL);
+
+	DefineCustomIntVariable("snapcache.debug_sweep_idle_visits",
+							"Sets how many idle backends a backend looks at for horizons before it marks them to be skipped.",
+							"This is for testing snapcache.",
+							&snapcache_sweep_idle_visits, 16384, 1, INT_MAX,
+							PGC_SUSET, GUC_NOT_IN_SAMPLE, NULL, NULL, NULL);
 
 	MarkGUCPrefixReserved("snapcache");
 }

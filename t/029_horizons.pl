@@ -18,6 +18,7 @@ my $node = new_node(
 snapcache.strategy = incremental
 snapcache.verify_rate = 0
 snapcache.sample = off
+snapcache.debug_sweep_idle_visits = 4
 max_connections = 100
 });
 load_test_module($node);
@@ -37,10 +38,10 @@ sub next_xid
 	return $node->safe_psql('postgres', 'SELECT pg_current_xact_id()') + 1;
 }
 
-# The horizon, after enough of them for any build to sweep
+# The horizon, after enough of them for a sweep
 sub horizon
 {
-	$asker->query_safe('SELECT count(test_horizon()) FROM generate_series(1, 17000)');
+	$asker->query_safe('SELECT count(test_horizon()) FROM generate_series(1, 4)');
 	return $asker->query_safe('SELECT test_horizon()');
 }
 
@@ -48,10 +49,14 @@ my $old = next_xid();
 my $next = next_xid();
 is(horizon(), $next, 'nothing is open');
 
+# A horizon looks at one to about 80 idle backends.
 my $pid = $idle[30]->query_safe('SELECT pg_backend_pid()');
-horizon();
+$asker->query_safe('SET snapcache.debug_sweep_idle_visits = 16384');
+$idle[30]->query_safe('SET snapcache.debug_sweep_idle_visits = 16384');
 $asker->query_safe("SELECT test_plant_xmin($pid, $old)");
-is($asker->query_safe('SELECT test_horizon()'), $next, 'an idle backend is not looked at');
+is(horizon(), $old, 'below the threshold an idle backend is looked at');
+$asker->query_safe('SELECT count(test_horizon()) FROM generate_series(1, 16384)');
+is($asker->query_safe('SELECT test_horizon()'), $next, 'past it, not');
 is($asker->query_safe('SET snapcache.enabled = off; SELECT test_horizon(); RESET ALL'),
 	$old, 'unless the cache is off');
 $asker->query_safe("SELECT test_plant_xmin($pid, 0)");

@@ -32,13 +32,6 @@
 #include "incremental/horizon_skip_idle.h"
 #include "settings.h"
 
-/* Sweep after looking at so many idle backends; often, if this is a test. */
-#ifdef USE_ASSERT_CHECKING
-#define VISITS_PER_SWEEP 4
-#else
-#define VISITS_PER_SWEEP 16384
-#endif
-
 #define WORD_BITS	64
 #define WORD_OF(number) ((uint32) (number) / WORD_BITS)
 #define BIT_OF(number)	(UINT64CONST(1) << ((uint32) (number) % WORD_BITS))
@@ -154,7 +147,7 @@ sc_awake_note_start(void)
 		}
 	}
 
-	if (unlikely(idle_visits >= VISITS_PER_SWEEP))
+	if (unlikely(idle_visits >= (uint32) snapcache_sweep_idle_visits))
 		sweep();
 }
 

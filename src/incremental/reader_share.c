@@ -19,13 +19,7 @@
 
 #include "incremental/reader_fill.h"
 #include "incremental/reader_share.h"
-
-/* Fewer xids are cheaper to copy, but tests should exercise this file. */
-#ifdef USE_ASSERT_CHECKING
-#define MIN_SHARED_XIDS 1
-#else
-#define MIN_SHARED_XIDS 256
-#endif
+#include "settings.h"
 
 /* Further copies, as for many open cursors, are left to core. */
 #define MAX_SHARERS 32
@@ -103,7 +97,8 @@ sc_share_snapshot(Snapshot snapshot)
 	SnapshotBlocks blocks;
 	Snapshot	copy;
 
-	if (snapshot->xcnt + snapshot->subxcnt < MIN_SHARED_XIDS ||
+	/* A few xids are cheaper to copy. */
+	if ((int) snapshot->xcnt + snapshot->subxcnt < snapcache_share_min_xids ||
 		nsharers == MAX_SHARERS || !find_blocks(snapshot, &blocks))
 		return NULL;
 

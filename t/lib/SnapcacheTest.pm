@@ -31,7 +31,14 @@ sub preload_conf
 	my $strategy = strategy();
 	my $rate = $ENV{SNAPCACHE_VERIFY_RATE} // 1;
 
-	return <<"CONF";
+	# With assertions, every test shares arrays and skips idle backends.  Without,
+	# the thresholds are those of production.
+	my $thresholds = check_pg_config('#define USE_ASSERT_CHECKING 1') ? <<'CONF' : '';
+snapcache.debug_share_min_xids = 1
+snapcache.debug_sweep_idle_visits = 4
+CONF
+
+	return <<"CONF" . $thresholds;
 shared_preload_libraries = 'snapcache'
 snapcache.strategy = $strategy
 snapcache.verify_rate = $rate

@@ -82,6 +82,7 @@ const SnapshotHookAPI *snapcache_core;
 volatile bool *sc_suspended = &suspended;
 CounterSlot *sc_counter_slots = &counters;
 const char *sc_unlogged_cause;
+int			snapcache_share_min_xids = 1;
 uint32		sc_map_span;
 
 void
