@@ -9,6 +9,7 @@ package SnapcacheTest;
 use strict;
 use warnings FATAL => 'all';
 
+use Carp;
 use Exporter 'import';
 use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
@@ -235,7 +236,8 @@ sub send_query
 	return;
 }
 
-# Poll a condition, and return whether it came true in time.
+# Poll a condition, and return whether it came true in time.  A caller that
+# ignores the result dies instead.
 sub wait_until
 {
 	my ($condition) = @_;
@@ -243,7 +245,11 @@ sub wait_until
 
 	until ($condition->())
 	{
-		return 0 if time > $deadline;
+		if (time > $deadline)
+		{
+			croak 'timed out waiting for a condition' unless defined wantarray;
+			return 0;
+		}
 		usleep(5_000);
 	}
 	return 1;
@@ -295,15 +301,20 @@ sub needs_no_lock
 	return $blocked ? 'blocked' : slurp_file("$gate.out") =~ s/\n\z//r;
 }
 
-# One test: the cache has served snapshots, and none was found wrong.
+# One test: the cache has served snapshots, and none was found wrong.  Whatever
+# the server's verify_rate, the shared snapshot is verified as it is now.
 sub served_cleanly
 {
 	my ($node) = @_;
+	my $before = stats($node);
+
+	$node->safe_psql('postgres', 'SET snapcache.verify_rate = 1;' . 'SELECT;' x 10);
 	my $stats = stats($node);
 
 	local $Test::Builder::Level = $Test::Builder::Level + 1;
 	ok( $stats->{state} eq 'active'
-		  && $stats->{shared_hits} > 0
+		  && $before->{shared_hits} > 0
+		  && $stats->{verified} > $before->{verified}
 		  && slurp_file($node->logfile) !~ /snapshot mismatch/,
 		$node->name . ' served from the cache with no mismatch')
 	  or diag explain $stats;
