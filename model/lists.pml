@@ -1,7 +1,7 @@
 /*
- * The lists of the incremental strategy: xid_list.[ch] and incremental.c in
- * src/cache/, with one of their readers.  Define MIRROR for mirror.c, or
- * PROGRESS for in_progress.c and hidden.c.
+ * The lists of the incremental strategy: xid_list.[ch] and apply.c, with one of
+ * their readers.  Define MIRROR for reader_mirror.c, or PROGRESS for
+ * in_progress.c and xid_hidden.c.
  *
  * The writer goes through a fixed series of events, and the reader runs at any
  * time.  There is one list, since subxids are listed as top-level xids are.
@@ -12,9 +12,9 @@
  */
 
 /* Guards; "./check" leaves out each in turn */
-#define UPDATE_BARRIER		1	/* sc_entry_begin_update() */
-#define PUBLISH_BARRIER		2	/* sc_entry_publish() */
-#define COPY_BARRIER		3	/* sc_entry_read() */
+#define UPDATE_BARRIER		1	/* sc_shared_begin_update() */
+#define PUBLISH_BARRIER		2	/* sc_shared_publish() */
+#define COPY_BARRIER		3	/* sc_shared_read() */
 #define SECOND_BARRIER		4	/* try_lock_free(), sc_progress_of() */
 #define SECOND_CHECK		5	/* the same, of the version */
 #define REARRANGE_BARRIER	6	/* begin_rearranging() */
@@ -197,7 +197,7 @@ inline is_intact(since, guard)
 	}
 }
 
-/* sc_entry_await_version() and sc_entry_read() */
+/* sc_shared_await_version() and sc_shared_read() */
 inline read_entry()
 {
 	atomic {

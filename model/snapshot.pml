@@ -1,6 +1,6 @@
 /*
- * The shared snapshot: entry.[ch], fetch.[ch], incremental.c, rebuild.c and
- * xid_queue.[ch] in src/cache/.  Define INCREMENTAL for that strategy, else it
+ * The shared snapshot: shared_snapshot.h, get_snapshot.h, src/rebuild/, apply.c
+ * and xid_queue.[ch].  Define INCREMENTAL for that strategy, else it
  * is rebuild.
  *
  * Two writers run NXIDS transactions between them, in every order.  Readers
@@ -11,7 +11,7 @@
  * - stay at or above every horizon for as long as it is held.
  *
  * Horizons here respect every xmin, and any attempt may fail as if its claim
- * had been revoked or the lists rearranged.  claim.pml shows which xmins a
+ * had been revoked or the lists rearranged.  tentative_xmin.pml shows which xmins a
  * horizon may ignore.
  *
  * Under rebuild XIP is the plain array.  Under the incremental strategy it is
@@ -21,13 +21,13 @@
 /* Guards; "./check" leaves out each in turn */
 #define FULL_BARRIER		1	/* try_lock_free() */
 #define SECOND_CHECK		2	/* try_lock_free() */
-#define PUBLISH_BARRIER		3	/* sc_entry_publish() */
-#define UPDATE_BARRIER		4	/* sc_entry_begin_update() */
+#define PUBLISH_BARRIER		3	/* sc_shared_publish() */
+#define UPDATE_BARRIER		4	/* sc_shared_begin_update() */
 #define QUEUE_BARRIER		5	/* push() */
 #define FULL_BARRIER_LOADS	6	/* leaves a write barrier in its place */
 #define FULL_BARRIER_STORES 7	/* leaves a read barrier in its place */
-#define COPY_BARRIER		8	/* sc_entry_read(), in try_lock_free() */
-#define LOCKED_BARRIER		9	/* sc_entry_read(), in sc_fetch_locked() */
+#define COPY_BARRIER		8	/* sc_shared_read(), in try_lock_free() */
+#define LOCKED_BARRIER		9	/* sc_shared_read(), in sc_fetch_locked() */
 #define TAKE_BARRIER		10	/* sc_queue_take() */
 
 #ifdef INCREMENTAL
@@ -80,7 +80,7 @@ byte		horizon;			/* the highest so far */
 #define oldest(xids, otherwise) \
 	((xids) & 2 -> 1 : ((xids) & 4 -> 2 : ((xids) & 8 -> 3 : otherwise)))
 
-/* The end of sc_entry_publish() */
+/* The end of sc_shared_publish() */
 inline publish()
 {
 	write_barrier(PUBLISH_BARRIER);
@@ -185,7 +185,7 @@ proctype writer(byte cpu; byte transactions)
 }
 
 /*
- * sc_entry_read(), and under rebuild sc_entry_copy_arrays().  The incremental
+ * sc_shared_read(), and under rebuild sc_shared_copy_arrays().  The incremental
  * strategy keeps the old snapshot until the copy proves good, but that one is
  * outdated and so of no more use.
  */

@@ -84,7 +84,7 @@ sc_cache_shmem_request(void)
 	if (snapcache_core == NULL)
 		return;
 
-	sc_entry_shmem_request();
+	sc_shared_shmem_request();
 	sc_claim_shmem_request();
 	sc_strategy->shmem_request();
 }
@@ -95,7 +95,7 @@ sc_cache_shmem_init(void)
 	if (snapcache_core == NULL)
 		return;
 
-	sc_entry_shmem_init();
+	sc_shared_shmem_init();
 	sc_claim_shmem_init();
 	sc_strategy->shmem_init();
 }

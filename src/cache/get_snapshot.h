@@ -51,27 +51,27 @@ sc_try_lock_free(const Strategy *strategy, Snapshot snapshot,
 				 SnapshotHorizon *horizon, bool set_xmin)
 {
 	bool		in_recovery = RecoveryInProgress();
-	EntryContents seen;
+	SharedContents seen;
 
 	for (int attempt = 0; attempt < LOCK_FREE_ATTEMPTS; attempt++)
 	{
-		uint64		version = sc_entry_await_version();
+		uint64		version = sc_shared_await_version();
 		Source		source = SOURCE_LOCAL;
 		TransactionId xmin = snapshot->xmin;
 		uint32		claim = 0;
 
-		if (version == ENTRY_INVALID)
+		if (version == VERSION_INVALID)
 			break;
 
 		if (!sc_is_current(snapshot, version, in_recovery))
 		{
-			sc_entry_read(&seen);
+			sc_shared_read(&seen);
 			if (seen.recovery != in_recovery)
 				break;
 			if (strategy->copy_xids != NULL)
 				strategy->copy_xids(snapshot, &seen);
-			sc_entry_horizon(&seen, horizon);
-			xmin = sc_entry_my_xmin(&seen);
+			sc_shared_horizon(&seen, horizon);
+			xmin = sc_shared_my_xmin(&seen);
 			source = SOURCE_SHARED;
 		}
 
@@ -84,14 +84,14 @@ sc_try_lock_free(const Strategy *strategy, Snapshot snapshot,
 
 		/*
 		 * If the version is unchanged after this barrier, the copy is whole
-		 * (pairs with the write barrier in sc_entry_begin_update()).  And any
+		 * (pairs with the write barrier in sc_shared_begin_update()).  And any
 		 * horizon that could free a row that we see will be computed after
 		 * the next commit, and will see our xmin (pairs with the barrier in
 		 * that commit's release of ProcArrayLock).  It then either respects
 		 * the xmin or keeps us from confirming it.
 		 */
 		pg_memory_barrier();
-		if (likely(sc_entry_version() == version) &&
+		if (likely(sc_shared_version() == version) &&
 			(!set_xmin || likely(sc_confirm_xmin(claim))) &&
 			(source == SOURCE_LOCAL || likely(strategy->complete(snapshot, &seen, version))))
 			return source;
@@ -127,7 +127,7 @@ sc_get_snapshot(const Strategy *strategy, Snapshot snapshot)
 	source = sc_try_lock_free(strategy, snapshot, &horizon, set_xmin);
 	if (source == SOURCE_NONE)
 	{
-		/* Suspension makes the entry invalid, so we do get here. */
+		/* Suspension makes the shared snapshot invalid, so we do get here. */
 		if (*sc_suspended)
 			return false;
 		source = strategy->fall_back(snapshot, &horizon, set_xmin);

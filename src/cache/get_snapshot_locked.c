@@ -11,7 +11,8 @@
 
 /*
  * Get the current snapshot, by a scan if need be, and advertise its xmin if
- * set_xmin.  If the entry is invalid, the scan is passed to "publish", if any.
+ * set_xmin.  If the shared snapshot is invalid, the scan is passed to
+ * "publish", if any.
  */
 Source
 sc_get_snapshot_locked(const Strategy *strategy, Snapshot snapshot,
@@ -19,7 +20,7 @@ sc_get_snapshot_locked(const Strategy *strategy, Snapshot snapshot,
 					   ScanPublisher publish)
 {
 	Source		source = SOURCE_SCAN;
-	EntryContents seen;
+	SharedContents seen;
 	uint64		count;
 	bool		valid;
 	bool		in_recovery;
@@ -28,10 +29,10 @@ sc_get_snapshot_locked(const Strategy *strategy, Snapshot snapshot,
 
 	count = TransamVariables->xactCompletionCount;
 	in_recovery = RecoveryInProgress();
-	valid = sc_entry_version() == count;
+	valid = sc_shared_version() == count;
 
 	/* A builder needs only a shared lock, so this too depends on its barrier. */
-	sc_entry_read(&seen);
+	sc_shared_read(&seen);
 
 	if (sc_is_current(snapshot, count, in_recovery))
 		source = SOURCE_LOCAL;
@@ -39,7 +40,7 @@ sc_get_snapshot_locked(const Strategy *strategy, Snapshot snapshot,
 	{
 		if (strategy->copy_xids != NULL)
 			strategy->copy_xids(snapshot, &seen);
-		sc_entry_horizon(&seen, horizon);
+		sc_shared_horizon(&seen, horizon);
 		if (strategy->complete(snapshot, &seen, count))
 		{
 			source = SOURCE_SHARED;

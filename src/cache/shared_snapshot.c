@@ -12,16 +12,16 @@
 
 #include "cache/shared_snapshot.h"
 
-SnapcacheEntry *sc_entry = NULL;
+SharedSnapshot *sc_shared = NULL;
 
 void
-sc_entry_shmem_request(void)
+sc_shared_shmem_request(void)
 {
 	RequestAddinShmemSpace(PG_CACHE_LINE_SIZE);
 }
 
 void
-sc_entry_shmem_init(void)
+sc_shared_shmem_init(void)
 {
 	bool		found;
 
@@ -35,12 +35,12 @@ sc_entry_shmem_init(void)
 						   GetMaxSnapshotXidCount(), GetMaxSnapshotSubxidCount()),
 				 errhint("Rebuild snapcache with this server's pg_config, or remove it from \"shared_preload_libraries\".")));
 
-	sc_entry = ShmemInitStruct("snapcache entry", PG_CACHE_LINE_SIZE, &found);
+	sc_shared = ShmemInitStruct("snapcache entry", PG_CACHE_LINE_SIZE, &found);
 	if (!found)
 	{
-		memset(sc_entry, 0, sizeof(SnapcacheEntry));
-		pg_atomic_init_u64(&sc_entry->version, ENTRY_INVALID);
-		sc_entry->contents.recovery = true;
+		memset(sc_shared, 0, sizeof(SharedSnapshot));
+		pg_atomic_init_u64(&sc_shared->version, VERSION_INVALID);
+		sc_shared->contents.recovery = true;
 	}
 }
 
@@ -48,17 +48,17 @@ sc_entry_shmem_init(void)
  * The caller keeps out any writer that needs ProcArrayLock only in shared mode.
  */
 EntrySummary
-sc_entry_summarize(void)
+sc_shared_summarize(void)
 {
 	EntrySummary summary;
 
 	LWLockAcquire(ProcArrayLock, LW_SHARED);
-	summary.xmin = sc_entry->contents.xmin;
-	summary.xmax = sc_entry->contents.xmax;
-	summary.xid_count = sc_list_count(&sc_entry->contents.tops);
-	summary.subxid_count = sc_list_count(&sc_entry->contents.subs);
-	summary.overflowed = sc_entry->contents.nunlisted > 0;
-	summary.valid = sc_entry_version() != ENTRY_INVALID;
+	summary.xmin = sc_shared->contents.xmin;
+	summary.xmax = sc_shared->contents.xmax;
+	summary.xid_count = sc_list_count(&sc_shared->contents.tops);
+	summary.subxid_count = sc_list_count(&sc_shared->contents.subs);
+	summary.overflowed = sc_shared->contents.nunlisted > 0;
+	summary.valid = sc_shared_version() != VERSION_INVALID;
 	LWLockRelease(ProcArrayLock);
 
 	return summary;

@@ -3,13 +3,13 @@
  * shared_snapshot.h
  *	  The snapshot that all backends share.
  *
- * The entry lists the running xids as a backend with no xid of its own would
- * see them.  Its version is the xactCompletionCount at which that is so, or
- * one of two special values.
+ * The shared snapshot lists the running xids as a backend with no xid of its
+ * own would see them.  Its version is the xactCompletionCount at which that is
+ * so, or one of two special values.
  *
- * Under the incremental strategy the xids are in two lists, of which the entry
- * holds only the positions; see xid_list.h.  Under rebuild they are in two
- * plain arrays.
+ * Under the incremental strategy the xids are in two lists, of which the
+ * shared snapshot holds only the positions; see xid_list.h.  Under rebuild
+ * they are in two plain arrays.
  *
  * Locking rules:
  *
@@ -38,13 +38,13 @@
 #include "state.h"
 #include "xid_array.h"
 
-#define ENTRY_INVALID	UINT64CONST(0)	/* needs a scan */
-#define ENTRY_UPDATING	PG_UINT64_MAX	/* will be valid in a moment */
+#define VERSION_INVALID	UINT64CONST(0)	/* needs a scan */
+#define VERSION_UPDATING	PG_UINT64_MAX	/* will be valid in a moment */
 
 /*
- * How often a reader tries without a lock, and how often it looks again at an
- * entry that is being updated.  The writer may have been descheduled, so after
- * that it is better to queue for ProcArrayLock.
+ * How often a reader tries without a lock, and how often it looks again at a
+ * shared snapshot that is being updated.  The writer may have been
+ * descheduled, so after that it is better to queue for ProcArrayLock.
  */
 #define LOCK_FREE_ATTEMPTS	8
 #define MAX_SPINS			32
@@ -57,7 +57,7 @@ typedef struct ListPosition
 	int			first;			/* the oldest that is not removed, or nitems */
 } ListPosition;
 
-typedef struct EntryContents
+typedef struct SharedContents
 {
 	uint32		latest_epoch;	/* latestCompletedXid, with no padding */
 	TransactionId latest_xid;
@@ -78,17 +78,17 @@ typedef struct EntryContents
 	uint32		unsorted:1;		/* prepared transactions are being recovered */
 	uint32		any_hidden:1;	/* an xid is running that snapshots leave out */
 	uint32		hidden_subxids:1;	/* and it may have subxids */
-} EntryContents;
+} SharedContents;
 
 /* All that a commit and a reader always touch fits in one cache line. */
-typedef struct SnapcacheEntry
+typedef struct SharedSnapshot
 {
 	pg_atomic_uint64 version;
 	uint32		queue_tail;		/* belongs to xid_queue.c */
-	EntryContents contents;
-} SnapcacheEntry;
+	SharedContents contents;
+} SharedSnapshot;
 
-StaticAssertDecl(sizeof(SnapcacheEntry) <= PG_CACHE_LINE_SIZE,
+StaticAssertDecl(sizeof(SharedSnapshot) <= PG_CACHE_LINE_SIZE,
 				 "the shared snapshot must fit in a cache line");
 
 /* What snapcache_snapshot() shows */
@@ -102,11 +102,11 @@ typedef struct EntrySummary
 	bool		valid;
 } EntrySummary;
 
-extern SnapcacheEntry *sc_entry;
+extern SharedSnapshot *sc_shared;
 
-extern void sc_entry_shmem_request(void);
-extern void sc_entry_shmem_init(void);
-extern EntrySummary sc_entry_summarize(void);
+extern void sc_shared_shmem_request(void);
+extern void sc_shared_shmem_init(void);
+extern EntrySummary sc_shared_summarize(void);
 
 static inline int
 sc_list_count(const ListPosition *at)
@@ -115,34 +115,34 @@ sc_list_count(const ListPosition *at)
 }
 
 static inline uint64
-sc_entry_version(void)
+sc_shared_version(void)
 {
-	return pg_atomic_read_u64(&sc_entry->version);
+	return pg_atomic_read_u64(&sc_shared->version);
 }
 
-/* The version if it is a count, or soon becomes one; otherwise ENTRY_INVALID */
+/* The version if it is a count, or soon becomes one; otherwise VERSION_INVALID */
 static inline uint64
-sc_entry_await_version(void)
+sc_shared_await_version(void)
 {
-	uint64		version = sc_entry_version();
+	uint64		version = sc_shared_version();
 
-	for (int spins = 0; unlikely(version == ENTRY_UPDATING); spins++)
+	for (int spins = 0; unlikely(version == VERSION_UPDATING); spins++)
 	{
 		if (spins == MAX_SPINS)
-			return ENTRY_INVALID;
+			return VERSION_INVALID;
 		pg_spin_delay();
-		version = sc_entry_version();
+		version = sc_shared_version();
 	}
 	return version;
 }
 
 /* Copy the contents, after reading the version. */
 static inline void
-sc_entry_read(EntryContents *seen)
+sc_shared_read(SharedContents *seen)
 {
-	/* pairs with the write barrier in sc_entry_publish() */
+	/* pairs with the write barrier in sc_shared_publish() */
 	pg_read_barrier();
-	*seen = sc_entry->contents;
+	*seen = sc_shared->contents;
 
 	/* Fetch each field just once. */
 	pg_compiler_barrier();
@@ -150,7 +150,7 @@ sc_entry_read(EntryContents *seen)
 
 /* This backend's xmin.  A hidden xid is in nobody's xmin but its owner's. */
 static inline TransactionId
-sc_entry_my_xmin(const EntryContents *seen)
+sc_shared_my_xmin(const SharedContents *seen)
 {
 	TransactionId myxid = MyProc->xid;
 
@@ -159,7 +159,7 @@ sc_entry_my_xmin(const EntryContents *seen)
 
 /* Are subxids missing that are not this backend's own? */
 static inline bool
-sc_entry_is_overflowed(const EntryContents *seen)
+sc_shared_is_overflowed(const SharedContents *seen)
 {
 	return seen->nunlisted > 0 &&
 		(seen->nunlisted > 1 || seen->recovery ||
@@ -167,7 +167,7 @@ sc_entry_is_overflowed(const EntryContents *seen)
 }
 
 static inline void
-sc_entry_horizon(const EntryContents *seen, SnapshotHorizon *horizon)
+sc_shared_horizon(const SharedContents *seen, SnapshotHorizon *horizon)
 {
 	horizon->latest_completed = FullTransactionIdFromEpochAndXid(seen->latest_epoch, seen->latest_xid);
 	horizon->oldest_xid = seen->oldest_xid;
@@ -189,20 +189,20 @@ sc_is_ours(Snapshot snapshot)
 	return snapshot->speculativeToken != 0;
 }
 
-/* Declare the entry useless.  Caller holds ProcArrayLock exclusively. */
+/* Declare the shared snapshot useless.  Caller holds ProcArrayLock exclusively. */
 static inline void
-sc_entry_invalidate(void)
+sc_shared_invalidate(void)
 {
 	/* Don't take the cache line away from readers for nothing. */
-	if (sc_entry_version() != ENTRY_INVALID)
-		pg_atomic_write_u64(&sc_entry->version, ENTRY_INVALID);
+	if (sc_shared_version() != VERSION_INVALID)
+		pg_atomic_write_u64(&sc_shared->version, VERSION_INVALID);
 }
 
 /* Warn readers of a change.  Caller holds ProcArrayLock exclusively. */
 static inline void
-sc_entry_begin_update(void)
+sc_shared_begin_update(void)
 {
-	pg_atomic_write_u64(&sc_entry->version, ENTRY_UPDATING);
+	pg_atomic_write_u64(&sc_shared->version, VERSION_UPDATING);
 	/* pairs with the barrier before a reader's second look at the version */
 	pg_write_barrier();
 }
@@ -212,17 +212,17 @@ sc_entry_begin_update(void)
  * the version is special.
  */
 static inline void
-sc_entry_publish(EntryContents *draft)
+sc_shared_publish(SharedContents *draft)
 {
 	draft->latest_epoch = EpochFromFullTransactionId(TransamVariables->latestCompletedXid);
 	draft->latest_xid = XidFromFullTransactionId(TransamVariables->latestCompletedXid);
 	draft->oldest_xid = TransamVariables->oldestXid;
-	sc_entry->contents = *draft;
+	sc_shared->contents = *draft;
 	SC_INJECTION_POINT("snapcache-publishing", NULL);
 
-	/* pairs with the read barrier in sc_entry_read() */
+	/* pairs with the read barrier in sc_shared_read() */
 	pg_write_barrier();
-	pg_atomic_write_u64(&sc_entry->version,
+	pg_atomic_write_u64(&sc_shared->version,
 						TransamVariables->xactCompletionCount);
 }
 

@@ -38,7 +38,7 @@ typedef struct Strategy
 	XactCallback xact_callback;
 	SubXactCallback subxact_callback;	/* or NULL */
 
-	/* Calls sc_entry_summarize() while the contents can't change. */
+	/* Calls sc_shared_summarize() while the contents can't change. */
 	EntrySummary (*summarize) (void);
 
 	/*
@@ -50,10 +50,10 @@ typedef struct Strategy
 	 * Copy the xids that the next commit would overwrite, or NULL if there
 	 * are none.  "seen" has not been validated, and may be torn.
 	 */
-	void		(*copy_xids) (Snapshot snapshot, const EntryContents *seen);
+	void		(*copy_xids) (Snapshot snapshot, const SharedContents *seen);
 
 	/* Finish the snapshot once "seen" has been validated.  This may fail. */
-	bool		(*complete) (Snapshot snapshot, const EntryContents *seen, uint64 version);
+	bool		(*complete) (Snapshot snapshot, const SharedContents *seen, uint64 version);
 
 	/* Get a snapshot after sc_try_lock_free() has failed.  This may not. */
 	Source		(*fall_back) (Snapshot snapshot, SnapshotHorizon *horizon, bool set_xmin);

@@ -20,7 +20,7 @@ sc_suspend(void)
 {
 	LWLockAcquire(ProcArrayLock, LW_EXCLUSIVE);
 	*sc_suspended = true;
-	sc_entry_invalidate();
+	sc_shared_invalidate();
 
 	/*
 	 * Keep core from reusing the copies that backends have already.  Nothing
@@ -33,8 +33,8 @@ sc_suspend(void)
 /*
  * The same for a hook, which may neither take a lock nor log.
  *
- * The entry is served until the next event, just as long as core would reuse
- * a snapshot.  That event makes it invalid.
+ * The shared snapshot is served until the next event, just as long as core
+ * would reuse a snapshot.  That event makes it invalid.
  */
 void
 sc_suspend_from_hook(const char *cause)

@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * apply.h
- *	  Editing the entry whenever the running xids change.
+ *	  Editing the shared snapshot whenever the running xids change.
  *
  *-------------------------------------------------------------------------
  */

@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * apply_primary.c
- *	  Keeping the entry current on a primary.
+ *	  Keeping the shared snapshot current on a primary.
  *
  * sc_tops holds exactly the running top-level xids that precede xmax.  Each of
  * them either has all of its live subxids that precede xmax in sc_subs, or has
@@ -29,7 +29,7 @@
 
 /* Remove a listed transaction's subxids from "from" onwards. */
 static pg_noinline void
-remove_subxids(EntryContents *draft, ListedXid *top, TransactionId from)
+remove_subxids(SharedContents *draft, ListedXid *top, TransactionId from)
 {
 	while (top->state != END_OF_CHAIN && !xid_before(top->xid + top->state, from))
 	{
@@ -46,7 +46,7 @@ remove_subxids(EntryContents *draft, ListedXid *top, TransactionId from)
 }
 
 static void
-unlist(EntryContents *draft, ListedXid *top)
+unlist(SharedContents *draft, ListedXid *top)
 {
 	if (top->state == UNLISTED)
 		return;
@@ -60,7 +60,7 @@ unlist(EntryContents *draft, ListedXid *top)
 
 /* Returns NULL if there is no room. */
 static inline ListedXid *
-add_top(EntryContents *draft, TransactionId xid)
+add_top(SharedContents *draft, TransactionId xid)
 {
 	if (unlikely(sc_list_is_full(&sc_tops, &draft->tops)))
 	{
@@ -72,7 +72,7 @@ add_top(EntryContents *draft, TransactionId xid)
 }
 
 static inline void
-add_subxid(EntryContents *draft, ListedXid *top, TransactionId xid)
+add_subxid(SharedContents *draft, ListedXid *top, TransactionId xid)
 {
 	if (sc_list_is_full(&sc_subs, &draft->subs))
 		unlist(draft, top);
@@ -84,7 +84,7 @@ add_subxid(EntryContents *draft, ListedXid *top, TransactionId xid)
 }
 
 static void
-remove_transaction(EntryContents *draft, TransactionId xid)
+remove_transaction(SharedContents *draft, TransactionId xid)
 {
 	ListedXid  *top = sc_list_find(&sc_tops, &draft->tops, xid);
 
@@ -106,7 +106,7 @@ remove_transaction(EntryContents *draft, TransactionId xid)
 
 /* A subxid can outlast its transaction in the queue. */
 static pg_noinline void
-admit_subxid(EntryContents *draft, const QueuedXid *item)
+admit_subxid(SharedContents *draft, const QueuedXid *item)
 {
 	ListedXid  *top = sc_list_find(&sc_tops, &draft->tops, item->top);
 
@@ -123,7 +123,7 @@ admit_subxid(EntryContents *draft, const QueuedXid *item)
  * that is ending, if any.
  */
 static pg_attribute_always_inline void
-admit_queued(EntryContents *draft, TransactionId xmax, TransactionId ending)
+admit_queued(SharedContents *draft, TransactionId xmax, TransactionId ending)
 {
 	QueuedXid	item;
 
@@ -149,7 +149,7 @@ admit_queued(EntryContents *draft, TransactionId xmax, TransactionId ending)
 }
 
 static pg_noinline void
-abort_subxids(EntryContents *draft, TransactionId xid)
+abort_subxids(SharedContents *draft, TransactionId xid)
 {
 	ListedXid  *top = sc_list_find(&sc_tops, &draft->tops, MyProc->xid);
 
@@ -160,7 +160,7 @@ abort_subxids(EntryContents *draft, TransactionId xid)
 
 /* Prepared transactions are recovered in any order, and sorted afterwards. */
 static pg_noinline void
-add_recovered(EntryContents *draft, TransactionId xid,
+add_recovered(SharedContents *draft, TransactionId xid,
 			  int nsubxids, const TransactionId *subxids)
 {
 	ListedXid  *top = add_top(draft, xid);
@@ -175,7 +175,7 @@ add_recovered(EntryContents *draft, TransactionId xid,
 }
 
 void
-sc_running_sort(EntryContents *draft)
+sc_sort_recovered(SharedContents *draft)
 {
 	sc_list_sort(&sc_tops, &draft->tops);
 	sc_list_sort(&sc_subs, &draft->subs);
@@ -184,14 +184,15 @@ sc_running_sort(EntryContents *draft)
 }
 
 /*
- * Bring the entry up to date but for its xmax, which is about to become xmax.
+ * Bring the shared snapshot up to date but for its xmax, which is about to
+ * become xmax.
  */
 void
-sc_running_apply(EntryContents *draft, XidEvent event, TransactionId xid,
+sc_apply_on_primary(SharedContents *draft, XidEvent event, TransactionId xid,
 				 int nsubxids, const TransactionId *subxids, TransactionId xmax)
 {
 	if (unlikely(draft->unsorted) && event != XID_EVENT_RECOVERED)
-		sc_running_sort(draft);
+		sc_sort_recovered(draft);
 
 	switch (event)
 	{

@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * apply_primary.h
- *	  Keeping the entry current on a primary.
+ *	  Keeping the shared snapshot current on a primary.
  *
  *-------------------------------------------------------------------------
  */
@@ -10,9 +10,9 @@
 
 #include "incremental/xid_list.h"
 
-extern void sc_running_apply(EntryContents *draft, XidEvent event, TransactionId xid,
+extern void sc_apply_on_primary(SharedContents *draft, XidEvent event, TransactionId xid,
 							 int nsubxids, const TransactionId *subxids,
 							 TransactionId xmax);
-extern void sc_running_sort(EntryContents *draft);
+extern void sc_sort_recovered(SharedContents *draft);
 
 #endif							/* SNAPCACHE_APPLY_PRIMARY_H */

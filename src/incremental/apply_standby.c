@@ -1,10 +1,11 @@
 /*-------------------------------------------------------------------------
  *
  * apply_standby.c
- *	  Keeping the entry current on a standby.
+ *	  Keeping the shared snapshot current on a standby.
  *
- * During recovery the entry is exactly what core's scan would return: the
- * KnownAssignedXids that precede xmax, overflowed when core says so.
+ * During recovery the shared snapshot is exactly what core's scan would
+ * return: the KnownAssignedXids that precede xmax, overflowed when core says
+ * so.
  *
  * We never try to know better.  A standby that started from a shutdown
  * checkpoint or from an overflowed running-xacts record has not been told of
@@ -19,7 +20,7 @@
 #include "incremental/apply_standby.h"
 
 static inline void
-remove_known(EntryContents *draft, TransactionId xid)
+remove_known(SharedContents *draft, TransactionId xid)
 {
 	ListedXid  *item;
 
@@ -33,7 +34,7 @@ remove_known(EntryContents *draft, TransactionId xid)
  * for more than our list has.
  */
 static void
-append_known(EntryContents *draft, TransactionId from, TransactionId to)
+append_known(SharedContents *draft, TransactionId from, TransactionId to)
 {
 	ListedXid  *items = &sc_subs.items[draft->subs.nitems];
 	TransactionId *xids = (TransactionId *) items;
@@ -50,10 +51,11 @@ append_known(EntryContents *draft, TransactionId from, TransactionId to)
 }
 
 /*
- * Bring the entry up to date but for its xmax, which is about to become xmax.
+ * Bring the shared snapshot up to date but for its xmax, which is about to
+ * become xmax.
  */
 void
-sc_replay_apply(EntryContents *draft, XidEvent event, TransactionId xid,
+sc_apply_on_standby(SharedContents *draft, XidEvent event, TransactionId xid,
 				int nsubxids, const TransactionId *subxids, TransactionId xmax)
 {
 	if (event == XID_EVENT_REPLAY_RESET)

@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * apply_standby.h
- *	  Keeping the entry current on a standby.
+ *	  Keeping the shared snapshot current on a standby.
  *
  *-------------------------------------------------------------------------
  */
@@ -10,7 +10,7 @@
 
 #include "incremental/xid_list.h"
 
-extern void sc_replay_apply(EntryContents *draft, XidEvent event, TransactionId xid,
+extern void sc_apply_on_standby(SharedContents *draft, XidEvent event, TransactionId xid,
 							int nsubxids, const TransactionId *subxids,
 							TransactionId xmax);
 

@@ -1,12 +1,12 @@
 /*-------------------------------------------------------------------------
  *
  * in_progress.c
- *	  Whether an xid is in progress, from the entry.
+ *	  Whether an xid is in progress, from the shared snapshot.
  *
- * The answer is the one that TransactionIdIsInProgress() would have given while
- * the entry had the version that we read.  Core reports an end after pg_xact has
- * the outcome, and snapshots come from that version or a later one.  So both
- * agree with an answer of "ended".
+ * The answer is the one that TransactionIdIsInProgress() would have given
+ * while the shared snapshot had the version that we read.  Core reports an end
+ * after pg_xact has the outcome, and snapshots come from that version or a
+ * later one.  So both agree with an answer of "ended".
  *
  * It is not the same as being in the current snapshot.  A hidden xid is running,
  * and an aborted subxid is not, although its parent may be.
@@ -23,7 +23,7 @@
 #include "incremental/xid_list.h"
 
 static inline bool
-is_listed(const EntryContents *seen, TransactionId xid)
+is_listed(const SharedContents *seen, TransactionId xid)
 {
 	return sc_list_find(&sc_tops, &seen->tops, xid) != NULL ||
 		sc_list_find(&sc_subs, &seen->subs, xid) != NULL;
@@ -31,7 +31,7 @@ is_listed(const EntryContents *seen, TransactionId xid)
 
 /* Could xid be running although it is in neither list? */
 static inline bool
-may_be_unlisted(const EntryContents *seen, TransactionId xid)
+may_be_unlisted(const SharedContents *seen, TransactionId xid)
 {
 	return seen->nunlisted > 0 && !(seen->recovery && xid_before(seen->last_overflowed, xid));
 }
@@ -41,7 +41,7 @@ may_be_unlisted(const EntryContents *seen, TransactionId xid)
  * core in that case, this reads pg_xact.
  */
 static pg_noinline Progress
-progress_by_parent(const EntryContents *seen, TransactionId xid)
+progress_by_parent(const SharedContents *seen, TransactionId xid)
 {
 	TransactionId top = sc_map_lookup(xid);
 
@@ -64,7 +64,7 @@ progress_by_parent(const EntryContents *seen, TransactionId xid)
 
 /* The answer for an xid before xmax that is not hidden */
 static inline Progress
-progress_by_lists(const EntryContents *seen, TransactionId xid)
+progress_by_lists(const SharedContents *seen, TransactionId xid)
 {
 	bool		recent = !xid_before(xid, seen->xmin);
 
@@ -90,21 +90,21 @@ sc_progress_of(TransactionId xid)
 
 	for (int attempt = 0; attempt < LOCK_FREE_ATTEMPTS; attempt++)
 	{
-		uint64		version = sc_entry_await_version();
-		EntryContents seen;
+		uint64		version = sc_shared_await_version();
+		SharedContents seen;
 		bool		hidden;
 		Progress	progress;
 
-		if (version == ENTRY_INVALID)
+		if (version == VERSION_INVALID)
 			break;
 
-		sc_entry_read(&seen);
+		sc_shared_read(&seen);
 		hidden = unlikely(seen.any_hidden) && sc_is_hidden(xid);
 		SC_INJECTION_POINT("snapcache-asking", NULL);
 
-		/* pairs with the write barrier in sc_entry_begin_update() */
+		/* pairs with the write barrier in sc_shared_begin_update() */
 		pg_read_barrier();
-		if (unlikely(sc_entry_version() != version))
+		if (unlikely(sc_shared_version() != version))
 			continue;
 
 		if (seen.recovery != in_recovery)

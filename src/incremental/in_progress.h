@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * in_progress.h
- *	  Whether an xid is in progress, from the entry.
+ *	  Whether an xid is in progress, from the shared snapshot.
  *
  *-------------------------------------------------------------------------
  */

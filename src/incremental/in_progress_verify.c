@@ -38,7 +38,7 @@ TransactionId sc_suspect = InvalidTransactionId;
 static bool
 answers_differ(TransactionId xid, bool *running)
 {
-	uint64		version = sc_entry_version();
+	uint64		version = sc_shared_version();
 	Progress	ours = sc_progress_of(xid);
 
 	asking_core = true;
@@ -46,7 +46,7 @@ answers_differ(TransactionId xid, bool *running)
 	asking_core = false;
 
 	return ours == (*running ? PROGRESS_ENDED : PROGRESS_RUNNING) &&
-		version != ENTRY_UPDATING && sc_entry_version() == version;
+		version != VERSION_UPDATING && sc_shared_version() == version;
 }
 
 /*

@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * incremental.c
- *	  The strategy that keeps the entry current, so that nobody scans.
+ *	  The strategy that keeps the shared snapshot current, so that nobody scans.
  *
  *-------------------------------------------------------------------------
  */
@@ -42,7 +42,7 @@ shmem_init(void)
 static pg_noinline Source
 fall_back(Snapshot snapshot, SnapshotHorizon *horizon, bool set_xmin)
 {
-	if (sc_entry->contents.unsorted && !RecoveryInProgress())
+	if (sc_shared->contents.unsorted && !RecoveryInProgress())
 		sc_apply_after_recovery();
 	return sc_get_snapshot_locked(&sc_incremental_strategy, snapshot, horizon, set_xmin, NULL);
 }
@@ -88,7 +88,7 @@ const Strategy sc_incremental_strategy = {
 	.shmem_init = shmem_init,
 	.xact_callback = xact_callback,
 	.subxact_callback = sc_queue_subxact_callback,
-	.summarize = sc_entry_summarize,
+	.summarize = sc_shared_summarize,
 
 	/*
 	 * The lists keep their past, so they are read only after the version has

@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * incremental.h
- *	  The strategy that keeps the entry current, so that nobody scans.
+ *	  The strategy that keeps the shared snapshot current, so that nobody scans.
  *
  *-------------------------------------------------------------------------
  */

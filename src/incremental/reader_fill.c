@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * reader_fill.c
- *	  Filling a snapshot from the entry's lists.
+ *	  Filling a snapshot from the shared snapshot's lists.
  *
  * Core refills a few static snapshots over and over.  We remember how much of
  * each one's arrays still agrees with this backend's mirrors of the lists, and
@@ -49,7 +49,7 @@ static int	next_replaced = 0;
  * provided that core's snapshot could be as large.
  */
 static inline bool
-too_many_to_copy(const EntryContents *seen)
+too_many_to_copy(const SharedContents *seen)
 {
 	int			subxcnt = sc_list_count(&seen->subs);
 
@@ -108,7 +108,7 @@ copy_rest(Filled *record, Part part, TransactionId *xids)
  * transaction first.
  */
 static pg_noinline bool
-fill_arrays(Snapshot snapshot, const EntryContents *seen, uint64 version,
+fill_arrays(Snapshot snapshot, const SharedContents *seen, uint64 version,
 			bool with_tops, bool with_subs)
 {
 	Filled	   *record;
@@ -145,13 +145,13 @@ fill_arrays(Snapshot snapshot, const EntryContents *seen, uint64 version,
 }
 
 /*
- * Fill a snapshot, given a whole copy of the entry's contents and its version.
- * On failure the snapshot is untouched.
+ * Fill a snapshot, given a whole copy of the shared snapshot's contents and
+ * its version.  On failure the snapshot is untouched.
  */
 bool
-sc_fill_snapshot(Snapshot snapshot, const EntryContents *seen, uint64 version)
+sc_fill_snapshot(Snapshot snapshot, const SharedContents *seen, uint64 version)
 {
-	bool		overflowed = sc_entry_is_overflowed(seen);
+	bool		overflowed = sc_shared_is_overflowed(seen);
 	bool		with_tops = sc_list_count(&seen->tops) > 0;
 	bool		with_subs = sc_list_count(&seen->subs) > 0;
 
@@ -166,7 +166,7 @@ sc_fill_snapshot(Snapshot snapshot, const EntryContents *seen, uint64 version)
 	else if (!fill_arrays(snapshot, seen, version, with_tops, with_subs))
 		return false;
 
-	snapshot->xmin = sc_entry_my_xmin(seen);
+	snapshot->xmin = sc_shared_my_xmin(seen);
 	snapshot->xmax = seen->xmax;
 	snapshot->suboverflowed = overflowed;
 	snapshot->takenDuringRecovery = seen->recovery;

@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * reader_fill.h
- *	  Filling a snapshot from the entry's lists.
+ *	  Filling a snapshot from the shared snapshot's lists.
  *
  *-------------------------------------------------------------------------
  */
@@ -17,7 +17,7 @@ typedef struct SnapshotBlocks
 	XidBlock   *subxip;
 } SnapshotBlocks;
 
-extern bool sc_fill_snapshot(Snapshot snapshot, const EntryContents *seen, uint64 version);
+extern bool sc_fill_snapshot(Snapshot snapshot, const SharedContents *seen, uint64 version);
 extern bool sc_fill_find_blocks(Snapshot snapshot, SnapshotBlocks *blocks);
 extern void sc_fill_note_prepare(TransactionId xid);
 

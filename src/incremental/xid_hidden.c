@@ -5,7 +5,8 @@
  *
  * A lazy VACUUM's xid is in no snapshot, yet it is in progress.  There are few
  * such xids, so they are kept in a plain array.  It changes under exclusive
- * ProcArrayLock while the entry's version is special, as the entry does.
+ * ProcArrayLock while the shared snapshot's version is special, as the shared
+ * snapshot does.
  *
  *-------------------------------------------------------------------------
  */
@@ -48,7 +49,7 @@ sc_hidden_shmem_init(void)
 }
 
 void
-sc_hidden_add(EntryContents *draft, TransactionId xid)
+sc_hidden_add(SharedContents *draft, TransactionId xid)
 {
 	if (hidden->count == snapcache_max_xids())
 	{
@@ -56,16 +57,16 @@ sc_hidden_add(EntryContents *draft, TransactionId xid)
 		return;
 	}
 
-	sc_entry_begin_update();
+	sc_shared_begin_update();
 	hidden->xids[hidden->count++] = xid;
 	draft->any_hidden = true;
 }
 
 /* Does nothing if xid is not among them. */
 void
-sc_hidden_remove(EntryContents *draft, TransactionId xid)
+sc_hidden_remove(SharedContents *draft, TransactionId xid)
 {
-	sc_entry_begin_update();
+	sc_shared_begin_update();
 	hidden->count = xids_remove(hidden->xids, hidden->count, xid);
 	if (hidden->count == 0)
 		draft->any_hidden = draft->hidden_subxids = false;

@@ -12,8 +12,8 @@
 
 extern void sc_hidden_shmem_request(void);
 extern void sc_hidden_shmem_init(void);
-extern void sc_hidden_add(EntryContents *draft, TransactionId xid);
-extern void sc_hidden_remove(EntryContents *draft, TransactionId xid);
+extern void sc_hidden_add(SharedContents *draft, TransactionId xid);
+extern void sc_hidden_remove(SharedContents *draft, TransactionId xid);
 extern bool sc_is_hidden(TransactionId xid);
 
 #endif							/* SNAPCACHE_XID_HIDDEN_H */

@@ -92,7 +92,7 @@ sc_queue_shmem_init(void)
 static inline uint32
 places_in_use(void)
 {
-	known_tail = *(volatile uint32 *) &sc_entry->queue_tail;
+	known_tail = *(volatile uint32 *) &sc_shared->queue_tail;
 	return pg_atomic_read_u32(&sc_queue->head) - known_tail;
 }
 

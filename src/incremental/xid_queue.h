@@ -57,7 +57,7 @@ sc_queue_note_end(TransactionId xid)
 static inline bool
 sc_queue_take(TransactionId xmax, QueuedXid *item)
 {
-	uint32		tail = sc_entry->queue_tail;
+	uint32		tail = sc_shared->queue_tail;
 
 	if (tail == pg_atomic_read_u32(&sc_queue->head))
 		return false;
@@ -68,7 +68,7 @@ sc_queue_take(TransactionId xmax, QueuedXid *item)
 	if (!xid_before(item->xid, xmax))
 		return false;
 
-	sc_entry->queue_tail = tail + 1;
+	sc_shared->queue_tail = tail + 1;
 	return true;
 }
 

@@ -3,8 +3,8 @@
  * rebuild.c
  *	  The strategy that has a reader scan, and share the result.
  *
- * Any change to the running xids makes the entry invalid.  The next backend
- * that needs a snapshot computes it as core would, and publishes it.
+ * Any change to the running xids makes the shared snapshot invalid.  The next
+ * backend that needs a snapshot computes it as core would, and publishes it.
  *
  *-------------------------------------------------------------------------
  */
@@ -41,13 +41,13 @@ invalidate(XidEvent event, TransactionId xid, int nsubxids, const TransactionId 
 {
 	SC_INJECTION_POINT("snapcache-reporting", NULL);
 
-	sc_entry_invalidate();
+	sc_shared_invalidate();
 	sc_count_event(event);
 }
 
 /* sc_arrays_copy() has done the rest. */
 static inline bool
-complete(Snapshot snapshot, const EntryContents *seen, uint64 version)
+complete(Snapshot snapshot, const SharedContents *seen, uint64 version)
 {
 	snapshot->snapXactCompletionCount = version;
 	return true;
@@ -115,7 +115,7 @@ summarize(void)
 	EntrySummary summary;
 
 	LWLockAcquire(build_lock, LW_SHARED);
-	summary = sc_entry_summarize();
+	summary = sc_shared_summarize();
 	LWLockRelease(build_lock);
 
 	return summary;

@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * shared_arrays.c
- *	  The entry's xids as two plain arrays: storing a scan, and copying it.
+ *	  The shared snapshot's xids as two plain arrays: storing a scan, and copying it.
  *
  *-------------------------------------------------------------------------
  */
@@ -38,14 +38,14 @@ sc_arrays_shmem_init(void)
 /*
  * Share the result of this backend's scan, adding what the scan left out.
  *
- * The entry is invalid, and the caller holds the build lock and has held
- * ProcArrayLock since the scan.
+ * The shared snapshot is invalid, and the caller holds the build lock and has
+ * held ProcArrayLock since the scan.
  */
 void
 sc_arrays_publish(Snapshot scan)
 {
 	TransactionId myxid = MyProc->xid;
-	EntryContents draft = {
+	SharedContents draft = {
 		.xmin = scan->xmin,
 		.xmax = scan->xmax,
 		.tops.nitems = (int) scan->xcnt,
@@ -77,7 +77,7 @@ sc_arrays_publish(Snapshot scan)
 			draft.unlisted = myxid;
 	}
 
-	sc_entry_publish(&draft);
+	sc_shared_publish(&draft);
 }
 
 /*
@@ -116,12 +116,12 @@ drop_own_xids(Snapshot snapshot)
 /*
  * Fill a snapshot as this backend should see it.
  *
- * The entry may be changing meanwhile, so this must be safe on any mixture of
- * old and new fields.  The caller sets snapXactCompletionCount if the copy
- * turns out to be good.
+ * The shared snapshot may be changing meanwhile, so this must be safe on any
+ * mixture of old and new fields.  The caller sets snapXactCompletionCount if
+ * the copy turns out to be good.
  */
 void
-sc_arrays_copy(Snapshot snapshot, const EntryContents *seen)
+sc_arrays_copy(Snapshot snapshot, const SharedContents *seen)
 {
 	uint32		xcnt = Min((uint32) seen->tops.nitems, (uint32) snapcache_max_xids());
 	uint32		subxcnt = Min((uint32) seen->subs.nitems, (uint32) snapcache_max_subxids());
@@ -129,9 +129,9 @@ sc_arrays_copy(Snapshot snapshot, const EntryContents *seen)
 	/* Neither we nor core may reuse this snapshot if we give up on it. */
 	snapshot->snapXactCompletionCount = 0;
 
-	snapshot->xmin = sc_entry_my_xmin(seen);
+	snapshot->xmin = sc_shared_my_xmin(seen);
 	snapshot->xmax = seen->xmax;
-	snapshot->suboverflowed = sc_entry_is_overflowed(seen);
+	snapshot->suboverflowed = sc_shared_is_overflowed(seen);
 	snapshot->takenDuringRecovery = seen->recovery;
 	if (snapshot->suboverflowed && !seen->recovery)
 		subxcnt = 0;

@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * shared_arrays.h
- *	  The entry's xids as two plain arrays.
+ *	  The shared snapshot's xids as two plain arrays.
  *
  *-------------------------------------------------------------------------
  */
@@ -13,6 +13,6 @@
 extern void sc_arrays_shmem_request(void);
 extern void sc_arrays_shmem_init(void);
 extern void sc_arrays_publish(Snapshot scan);
-extern void sc_arrays_copy(Snapshot snapshot, const EntryContents *seen);
+extern void sc_arrays_copy(Snapshot snapshot, const SharedContents *seen);
 
 #endif							/* SNAPCACHE_SHARED_ARRAYS_H */

@@ -26,9 +26,9 @@ is_rebuild(void)
 	return strcmp(GetConfigOption("snapcache.strategy", false, false), "rebuild") == 0;
 }
 
-/* The place of the entry's nth xid or subxid, under either strategy */
+/* The place of the shared snapshot's nth xid or subxid, under either strategy */
 static TransactionId *
-place_of(const EntryContents *contents, bool sub, int n)
+place_of(const SharedContents *contents, bool sub, int n)
 {
 	int			slots = snapcache_max_xids();
 	bool		found;
@@ -57,7 +57,7 @@ test_damage(PG_FUNCTION_ARGS)
 	Size		size = (Size) PG_GETARG_INT64(2);
 	bool		found;
 	char	   *area = ShmemInitStruct(name, size, &found);
-	EntryContents *entry = &((SnapcacheEntry *) area)->contents;
+	SharedContents *entry = &((SharedSnapshot *) area)->contents;
 	ParentList *list = (ParentList *) area;
 
 	if (strcmp(kind, "xmin") == 0)

@@ -57,12 +57,12 @@ test_own_snapshots(PG_FUNCTION_ARGS)
 	PG_RETURN_INT32(reused);
 }
 
-/* The oldestXid that readers of the entry get, given the entry's size */
+/* The oldestXid that readers of the shared snapshot get, given its size */
 Datum
 test_oldest_xid(PG_FUNCTION_ARGS)
 {
 	bool		found;
-	SnapcacheEntry *shared = ShmemInitStruct("snapcache entry", (Size) PG_GETARG_INT64(0), &found);
+	SharedSnapshot *shared = ShmemInitStruct("snapcache entry", (Size) PG_GETARG_INT64(0), &found);
 
 	PG_RETURN_TRANSACTIONID(shared->contents.oldest_xid);
 }

@@ -173,14 +173,14 @@ check_snapshot(void)
 	Snapshot	own = &statics[reader * STATIC_SNAPSHOTS];
 	Snapshot	snapshot = &own[below(1 + below(STATIC_SNAPSHOTS))];
 	int			stall = below(4) == 0 ? below(60) : 0;
-	uint64		version = sc_entry_version();
-	EntryContents seen;
+	uint64		version = sc_shared_version();
+	SharedContents seen;
 
 	check(version == variables.xactCompletionCount);
-	sc_entry_read(&seen);
+	sc_shared_read(&seen);
 	expect(reader);
 
-	/* Others go on between the reading of the entry and that of the lists. */
+	/* Others go on between the reading of the shared snapshot and that of the lists. */
 	for (int i = 0; i < stall; i++)
 		take_step(reader);
 	switch_to(&processes[reader]);
@@ -276,7 +276,7 @@ set_up(int seed, int steps)
 	allocate_arrays(&expected, snapcache_max_xids() * MAX_SUBXIDS);
 
 	switch_to(&processes[nbackends]);
-	sc_entry_shmem_init();
+	sc_shared_shmem_init();
 	sc_lists_shmem_init();
 	sc_queue_shmem_init();
 	sc_hidden_shmem_init();

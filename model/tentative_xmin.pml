@@ -1,11 +1,11 @@
 /*
- * The claim that a backend makes for its xmin: src/cache/claim.[ch] and
- * src/cache/fetch.[ch], with the patch settle-tentative-xmins.
+ * The claim that a backend makes for its xmin: tentative_xmin.[ch] and
+ * get_snapshot.h, with the patch settle-tentative-xmins.
  *
  * A reader takes snapshots while transactions commit, oldest first.  Again and
  * again a scanner looks at its xmin, as ComputeXidHorizons() or a check for
- * recovery conflicts does.  The entry is reduced to its version, which also
- * serves as its xmin; snapshot.pml covers the copy.
+ * recovery conflicts does.  The shared snapshot is reduced to its version,
+ * which also serves as its xmin; snapshot.pml covers the copy.
  *
  * - No scanner acts on an xmin that is never confirmed, then or later.
  * - No scanner acts on an xmin that an earlier horizon has passed.

@@ -1,5 +1,5 @@
 /*
- * The bits that let a horizon skip idle backends: src/cache/awake.[ch].
+ * The bits that let a horizon skip idle backends: horizon_skip_idle.[ch].
  *
  * A backend runs transactions, and takes xmins inside and outside of them,
  * while sweeps clear its bit.  No scan may skip the backend if its xmin was set
