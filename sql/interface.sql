@@ -2,10 +2,17 @@ CREATE EXTENSION snapcache;
 
 -- Settings
 SELECT name, vartype, context, boot_val, unit
-FROM pg_settings WHERE name LIKE 'snapcache.%' ORDER BY name COLLATE "C";
+FROM pg_settings WHERE name LIKE 'snapcache.%' AND context <> 'internal'
+ORDER BY name COLLATE "C";
 SET snapcache.verify_rate = 2;
 SET snapcache.strategy = rebuild;
 SET snapcache.enable = off;
+
+-- Release
+SELECT snapcache_version() = current_setting('snapcache.version') AS same,
+       snapcache_version() LIKE extversion || '.%' AS current
+FROM pg_extension WHERE extname = 'snapcache';
+SET snapcache.version = '1.0.0';
 
 -- Statistics
 SELECT attname, atttypid::regtype

@@ -13,6 +13,7 @@
 #include "access/htup_details.h"
 #include "funcapi.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 #include "utils/timestamp.h"
 #include "utils/tuplestore.h"
 
@@ -24,6 +25,7 @@
 #include "settings.h"
 #include "sql_api.h"
 #include "state.h"
+#include "version.h"
 
 #define MAX_COLUMNS 24
 
@@ -36,10 +38,12 @@ typedef struct ResultRow
 } ResultRow;
 
 /*
- * Every SQL function reads this, which also keeps JIT from inlining it: a static
- * variable can't be copied.  An inlined call could not reach our hidden symbols.
+ * Every SQL function reads one of these, which also keeps JIT from inlining it: a
+ * static variable can't be copied.  An inlined call could not reach our hidden
+ * symbols, and would be of the installed release instead of the loaded one.
  */
 static bool preloaded = false;
+static char *loaded_version = SNAPCACHE_VERSION;
 
 PG_FUNCTION_INFO_V1(snapcache_stats);
 PG_FUNCTION_INFO_V1(snapcache_resolve_stats);
@@ -47,11 +51,19 @@ PG_FUNCTION_INFO_V1(snapcache_reset);
 PG_FUNCTION_INFO_V1(snapcache_snapshot);
 PG_FUNCTION_INFO_V1(snapcache_advice);
 PG_FUNCTION_INFO_V1(snapcache_subxids);
+PG_FUNCTION_INFO_V1(snapcache_version);
 
 void
 sc_sql_enable(void)
 {
 	preloaded = true;
+
+	/* Unlike the function, this needs no SQL objects. */
+	DefineCustomStringVariable("snapcache.version",
+							   "Shows the release of the snapcache library that is loaded.",
+							   NULL,
+							   &loaded_version, SNAPCACHE_VERSION,
+							   PGC_INTERNAL, GUC_DISALLOW_IN_FILE, NULL, NULL, NULL);
 }
 
 static void
@@ -259,4 +271,13 @@ snapcache_subxids(PG_FUNCTION_ARGS)
 	}
 
 	return (Datum) 0;
+}
+
+/*
+ * The library's release.  This one works without the preload.
+ */
+Datum
+snapcache_version(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_TEXT_P(cstring_to_text(loaded_version));
 }

@@ -19,4 +19,7 @@ for my $call (
 	like($error, qr/ERROR:.*shared_preload_libraries.*HINT:/s, $call);
 }
 
+like($node->safe_psql('postgres', 'SELECT snapcache_version()'),
+	qr/^\d+\.\d+\.\d+$/, 'but the release can be asked for');
+
 done_testing();

@@ -97,14 +97,17 @@ sub customize
 	return map { "mine_$_" } 0 .. $#$sources;
 }
 
-$node->safe_psql('postgres', 'CREATE ROLE monitor; CREATE ROLE onlooker');
+# With an xid, so that snapcache_subxids() has a row to show
+my $as_monitor = 'SET ROLE monitor; BEGIN; SELECT pg_current_xact_id() \\gset' . "\n";
+
+$node->safe_psql('postgres', 'CREATE ROLE monitor IN ROLE pg_read_all_stats; CREATE ROLE onlooker');
 install('fresh', '');
 
 my $versions = lines(
 	'postgres', q{
 	SELECT version FROM pg_available_extension_versions
 	WHERE name = 'snapcache' AND NOT installed});
-ok((grep { $_ eq '1.0' } @$versions), '1.0 is among the earlier versions');
+is_deeply([ sort @$versions ], [ '1.0', '1.1' ], 'the earlier versions are found');
 
 for my $version (@$versions)
 {
@@ -139,8 +142,8 @@ for my $version (@$versions)
 		is_deeply(privileges($database, $objects), $granted, "$database keeps the privileges");
 		is_deeply(lines($database, $describe), $columns, "$database keeps the views' columns");
 		is_deeply(
-			lines($database, join '', 'SET ROLE monitor;', map { "SELECT count(*) FROM $_;" } @views),
-			[ (1) x @views ],
+			lines($database, join '', $as_monitor, map { "SELECT count(*) > 0 FROM $_;" } @views),
+			[ ('t') x @views ],
 			"and the role can read them");
 		is( $node->safe_psql($database, 'SET ROLE monitor; SELECT state FROM tools.snapcache_stats'),
 			'active', 'and ours');

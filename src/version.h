@@ -1,0 +1,13 @@
+/*-------------------------------------------------------------------------
+ *
+ * version.h
+ *	  The library's release.  "make lint" compares it with META.json.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef SNAPCACHE_VERSION_H
+#define SNAPCACHE_VERSION_H
+
+#define SNAPCACHE_VERSION "1.2.0"
+
+#endif							/* SNAPCACHE_VERSION_H */
