@@ -24,7 +24,7 @@ END
 	return;
 }
 
-fails(\@demo, qr/pg_config" was not found\nhint: .*install postgresql/, 'no pg_config');
+fails(\@demo, qr/pg_config" was not found\nhint: .*apt install .*=false postgresql/, 'no pg_config');
 for my $version (qw(14.9 19devel))
 {
 	pretend($version);
