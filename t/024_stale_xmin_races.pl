@@ -1,7 +1,7 @@
 
 # Nothing acts on an xmin that a reader has advertised and may yet take back.
 #
-# needs: injection-points current-patches
+# needs: injection-points
 
 use strict;
 use warnings FATAL => 'all';

@@ -2,7 +2,7 @@
 # TransactionIdIsInProgress() gives core's answers without ProcArrayLock, and a
 # wrong answer is found.
 #
-# needs: current-patches one-run
+# needs: one-run
 
 use strict;
 use warnings FATAL => 'all';

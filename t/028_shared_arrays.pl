@@ -2,7 +2,7 @@
 # Copies of a snapshot share its arrays, and go on saying the same while the
 # running xids change.
 #
-# needs: current-patches one-run
+# needs: one-run
 
 use strict;
 use warnings FATAL => 'all';

@@ -2,7 +2,7 @@
 # Horizons are computed without looking at idle connections, and come out as
 # core's do.
 #
-# needs: current-patches one-run
+# needs: one-run
 
 use strict;
 use warnings FATAL => 'all';

@@ -1,7 +1,7 @@
 
 # A list of xids changes, or is rearranged, while a backend is reading it.
 #
-# needs: injection-points current-patches one-run
+# needs: injection-points one-run
 
 use strict;
 use warnings FATAL => 'all';

@@ -2,7 +2,7 @@
 # Every xid is found in a list of any length, across a wraparound and after a
 # restart.
 #
-# needs: current-patches one-run
+# needs: one-run
 
 use strict;
 use warnings FATAL => 'all';
