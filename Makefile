@@ -5,8 +5,8 @@
 root := $(or $(VPATH),$(patsubst %/,%,$(dir $(firstword $(MAKEFILE_LIST)))))
 sources = $(sort $(patsubst $(root)/%,%,$(wildcard $(addprefix $(root)/,$(1)))))
 
-TOOL_GOALS = help server demo demo-stock test test-full test-dist bench lint \
-	format test-observing test-monitoring dist deb deb-server clean-cache
+TOOL_GOALS = help server demo demo-stock test test-full test-mutants test-dist bench \
+	lint format test-observing test-monitoring dist deb deb-server clean-cache
 
 ifneq ($(filter-out $(TOOL_GOALS),$(or $(MAKECMDGOALS),all)),)
 

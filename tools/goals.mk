@@ -30,6 +30,7 @@ help:
 		'make demo-stock   show resolve_overflow on the installed server  [PG_CONFIG=]' \
 		'make test         run the tests on an assertion-enabled server  [PG= PARTS=]' \
 		'make test-full    run the long suites, by default on every major  [PG= PARTS=]' \
+		'make test-mutants check that the tests notice the removal of each guard  [PG= PARTS=]' \
 		"make test-observing   test observing mode on Debian's and conda-forge's servers" \
 		'make test-monitoring  test monitoring/ with the real exporter' \
 		'make bench        measure against a stock server  [PG= WORKLOAD= BENCH_FLAGS=]' \
@@ -42,7 +43,7 @@ help:
 		'make clean-cache  remove the cached servers and downloads' \
 		'make [install | installcheck | clean]  plain PGXS  [PG_CONFIG=]'
 
-server demo test test-full test-dist bench: supported-major
+server demo test test-full test-mutants test-dist bench: supported-major
 supported-major:
 	@bash -c '. "$$0" && check_major "$$1"' $(tools)/lib.sh '$(PG)'
 
@@ -57,6 +58,9 @@ test:
 
 test-full:
 	@$(tools)/full/run $(named_major) $(PARTS)
+
+test-mutants:
+	@$(tools)/full/mutate --pg $(PG) $(PARTS)
 
 test-dist:
 	@$(tools)/test --pg $(PG) dist

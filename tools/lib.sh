@@ -170,6 +170,25 @@ reap() {
 	return "$status"
 }
 
+# reap_any: the same for whichever ends first, whose id is put in reaped.
+reap_any() {
+	until
+		for reaped in "${spawned_groups[@]}" ''; do
+			kill -0 "$reaped" 2>/dev/null || break
+		done
+		[ -n "$reaped" ]
+	do sleep 0.2; done
+	reap "$reaped"
+}
+
+# with_clean_up FUNCTION...: for spawn, if FUNCTION spawns commands in turn.
+with_clean_up() {
+	exit_commands=() scratch_folders=() spawned_groups=()
+	trap clean_up EXIT
+	trap 'exit 143' TERM
+	"$@"
+}
+
 # run COMMAND...: as in the foreground, but a signal that is sent to the
 # script alone takes effect at once and ends the command too.
 run() {

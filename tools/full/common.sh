@@ -8,40 +8,22 @@
 
 major=18 work='' logs=$ROOT/test-logs/full
 
-# Put release 1.0 in RELEASE.  The servers that its own tools build have the
-# same cache keys as when it was current.
-RELEASE=$CACHE/release-1.0
-need_release() {
-	local commit=3171a0dedc2f569ab42f1a21e9d3540b8118210b new
-
-	[ ! -d "$RELEASE" ] || return 0
-	git -C "$ROOT" cat-file -e "$commit^{commit}" 2>/dev/null ||
-		die "this step needs release 1.0, commit $commit, from git's history" \
-			"Run it in a clone. If that is shallow, run \"git fetch --unshallow\" first."
-	make_cache
-	make_scratch new "$CACHE"
-	mkdir "$new/tree"
-	git -C "$ROOT" archive "$commit" | tar -C "$new/tree" --no-same-permissions -xf -
-	mv -T "$new/tree" "$RELEASE" || [ -d "$RELEASE" ]
-}
-
-# set_up with-source|without-source [PREFIX [TREE]]: make the folder $work,
-# which holds
+# set_up FLAVOR [with-source]: make the folder $work, which holds
 #
-#   project/   this checkout, or TREE
-#   install/   the server, with snapcache, or the one in PREFIX
+#   project/   this checkout
+#   install/   the server, with snapcache
 #   postgres/  the server's built source tree, if asked for
 #   tmp/       a template cluster, sockets and port locks
 set_up() {
-	local prefix=${2:-} tree=${3:-$ROOT}
+	local prefix
 
-	[ -n "$prefix" ] || prefix=$("$ROOT/tools/build-server" --pg "$major" --flavor assert)
+	prefix=$("$ROOT/tools/build-server" --pg "$major" --flavor "$1")
 	SNAPCACHE_PG_SOURCE=${prefix%/*}/source
 
 	make_scratch work "$(fast_folder)"
-	ROOT=$tree copy_project "$work/project"
+	copy_project "$work/project"
 	cp -a "$prefix" "$work/install"
-	[ "$1" != with-source ] || cp -a "$SNAPCACHE_PG_SOURCE" "$work/postgres"
+	[ $# = 1 ] || cp -a "$SNAPCACHE_PG_SOURCE" "$work/postgres"
 	if [ "$major" -lt 17 ]; then
 		mv "$work/install/bin/initdb" "$work/install/bin/initdb.real"
 		install "$ROOT/tools/full/initdb-from-template" "$work/install/bin/initdb"
@@ -84,11 +66,16 @@ make_in() {
 	as_user make -s -C "$1" PG_CONFIG="$2/bin/pg_config" "${@:3}"
 }
 
+# build_in FOLDER INSTALLATION ARGUMENT...: the same as ourselves, who have ccache.
+build_in() {
+	PATH=/usr/lib/ccache:$PATH make -s -j "$JOBS" -C "$1" PG_CONFIG="$2/bin/pg_config" "${@:3}"
+}
+
 # relink TREE INSTALLATION [MAKE-ARGUMENT...]: bring the server's executable up
 # to date in a built source tree, and install it.
 relink() {
-	as_user make -s -j "$JOBS" -C "$1/src/backend" "${@:3}" &&
-		as_user cp --remove-destination "$1/src/backend/postgres" "$2/bin/"
+	PATH=/usr/lib/ccache:$PATH make -s -j "$JOBS" -C "$1/src/backend" "${@:3}" &&
+		cp --remove-destination "$1/src/backend/postgres" "$2/bin/"
 }
 
 # remove_results FOLDER: what a suite has left there, servers included.
