@@ -71,8 +71,8 @@ tmp_built_for: server-headers
 server-headers:
 	@test -f '$(includedir_server)/postgres.h' || { printf '%s\n' >&2 \
 		'ERROR: the server headers of PostgreSQL $(MAJORVERSION) are not in $(includedir_server).' \
-		'HINT: On Red Hat, install postgresql$(MAJORVERSION)-devel. On Debian, this leaves the server running:' \
-		'  apt install -o APT::Get::Upgrade-By-Source-Package=false postgresql-server-dev-$(MAJORVERSION)'; exit 1; }
+		'HINT: Install postgresql-server-dev-$(MAJORVERSION) on Debian, or postgresql$(MAJORVERSION)-devel on Red Hat.' \
+		'Give apt "-o APT::Get::Upgrade-By-Source-Package=false", or it may upgrade and restart the server.'; exit 1; }
 
 # The tests bring their own instances, set up by these two variables.
 export SNAPCACHE_STRATEGY ?= incremental
