@@ -3,9 +3,7 @@
  * snapcache.c
  *	  Entry point: wires the parts together.
  *
- * Dependencies run one way: from the base in src/, through src/subtrans/,
- * src/cache/ and src/advice/, to the SQL functions and this file.
- * docs/design.md says how the parts work.
+ * src/README is the map of the parts.
  *
  *-------------------------------------------------------------------------
  */
