@@ -18,6 +18,7 @@
 #include "advice/activity.h"
 #include "advice/overflow_log.h"
 #include "advice/procs.h"
+#include "advice/quote.h"
 
 /* Caller holds ProcArrayLock. */
 static bool
@@ -94,7 +95,7 @@ sc_may_see_writer(const Writer *writer)
 }
 
 /*
- * Fetch three columns of the one row of a system view that has a given key.
+ * Quote three columns of the one row of a system view that has a given key.
  * Fails softly if there is none, or if the view or its function is not public.
  */
 static bool
@@ -118,7 +119,7 @@ look_up(const char *columns, const char *view, Oid function,
 	{
 		char	   *column = SPI_getvalue(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, i + 1);
 
-		result[i] = column ? MemoryContextStrdup(caller, column) : "";
+		result[i] = MemoryContextStrdup(caller, sc_quote_name(column ? column : ""));
 	}
 	SPI_finish();
 
@@ -135,14 +136,14 @@ name_writer(const Writer *writer)
 		if (!look_up("gid, owner, database", "pg_catalog.pg_prepared_xacts",
 					 F_PG_PREPARED_XACT, "transaction", writer->xid, names))
 			return psprintf("Prepared transaction %u", writer->xid);
-		return psprintf("Prepared transaction \"%s\" (user \"%s\", database \"%s\")",
+		return psprintf("Prepared transaction %s (user %s, database %s)",
 						names[0], names[1], names[2]);
 	}
 
 	if (!look_up("application_name, usename, datname", "pg_catalog.pg_stat_activity",
 				 F_PG_STAT_GET_ACTIVITY, "pid", writer->pid, names))
 		return psprintf("The transaction of process %d", writer->pid);
-	return psprintf("The transaction of process %d (application \"%s\", user \"%s\", database \"%s\")",
+	return psprintf("The transaction of process %d (application %s, user %s, database %s)",
 					writer->pid, names[0], names[1], names[2]);
 }
 

@@ -27,6 +27,8 @@
 
 #include "advice/overflow_log.h"
 #include "advice/procs.h"
+#include "advice/quote.h"
+#include "after_commit.h"
 #include "settings.h"
 
 typedef struct Overflow
@@ -96,20 +98,25 @@ sc_overflow_subxids(int procno, TransactionId xid)
 }
 
 static void
-log_if_long(const Overflow *overflow)
+write_log_line(void *arg)
 {
-	long		msecs;
+	const Overflow *overflow = arg;
+	long		msecs = TimestampDifferenceMilliseconds(overflow->since, GetCurrentTimestamp());
 
-	if (!TransactionIdIsValid(overflow->xid) || overflow->log_min_duration < 0)
-		return;
-
-	msecs = TimestampDifferenceMilliseconds(overflow->since, GetCurrentTimestamp());
 	if (msecs >= overflow->log_min_duration)
 		ereport(LOG_SERVER_ONLY,
-				(errmsg("transaction %u of application \"%s\" was overflowed for %ld.%03d s, with %d subtransactions",
-						overflow->xid, overflow->application,
+				(errmsg("transaction %u of application %s was overflowed for %ld.%03d s, with %d subtransactions",
+						overflow->xid, sc_quote_name(overflow->application),
 						msecs / 1000, (int) (msecs % 1000), overflow->most_subxids),
 				 errhidestmt(true), errhidecontext(true)));
+}
+
+/* The transaction has ended, or has been prepared. */
+static void
+log_if_long(Overflow *overflow)
+{
+	if (TransactionIdIsValid(overflow->xid) && overflow->log_min_duration >= 0)
+		sc_after_commit(write_log_line, overflow);
 }
 
 static void

@@ -1,0 +1,74 @@
+/*-------------------------------------------------------------------------
+ *
+ * quote.c
+ *	  Users' names in our messages.
+ *
+ * The name of a role, database or prepared transaction can be any bytes, in the
+ * encoding of any database, and nothing records which.  It must not end its
+ * quotation, begin a line, steer a terminal, or make the message fail to convert
+ * to the client's encoding.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "lib/stringinfo.h"
+#include "mb/pg_wchar.h"
+
+#include "advice/quote.h"
+
+/* Control characters, line separators, and those that reorder text */
+static bool
+is_control(pg_wchar c)
+{
+	return c < 0x20 || (c >= 0x7F && c <= 0x9F) ||
+		c == 0x061C || c == 0x200E || c == 0x200F ||
+		(c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
+}
+
+/*
+ * The length of the first character if it can be shown as it is, or else 0.
+ * Beyond ASCII we trust only UTF-8, for which other text hardly ever passes.
+ */
+static int
+printable_length(const char *text)
+{
+	int			length = 1;
+
+	if (IS_HIGHBIT_SET(*text))
+	{
+		if (GetDatabaseEncoding() != PG_UTF8 || pg_get_client_encoding() != PG_UTF8)
+			return 0;
+		length = pg_encoding_verifymbchar(PG_UTF8, text, strlen(text));
+	}
+
+	return length < 0 || is_control(utf8_to_unicode((const unsigned char *) text)) ? 0 : length;
+}
+
+/*
+ * A name in double quotes, with the escapes \", \\ and \xNN.  Needs no catalog.
+ */
+char *
+sc_quote_name(const char *name)
+{
+	StringInfoData quoted;
+
+	initStringInfo(&quoted);
+	appendStringInfoChar(&quoted, '"');
+	while (*name != '\0')
+	{
+		int			length = printable_length(name);
+
+		if (*name == '"' || *name == '\\')
+			appendStringInfoChar(&quoted, '\\');
+
+		if (length > 0)
+			appendBinaryStringInfo(&quoted, name, length);
+		else
+			appendStringInfo(&quoted, "\\x%02x", (unsigned char) *name);
+		name += Max(length, 1);
+	}
+	appendStringInfoChar(&quoted, '"');
+
+	return quoted.data;
+}
