@@ -22,7 +22,6 @@
 #include "advice/sample.h"
 #include "attach.h"
 #include "counters.h"
-#include "settings.h"
 #include "sql_api.h"
 #include "state.h"
 #include "version.h"
@@ -132,8 +131,7 @@ snapcache_stats(PG_FUNCTION_ARGS)
 	add(&row, UInt64GetDatum(counts[COUNT_MISMATCHES]));
 	add_if(&row, served > 0, Float8GetDatum((double) hits / (double) Max(served, 1)));
 	add(&row, TimestampTzGetDatum(reset_time));
-	add(&row, CStringGetTextDatum(snapcache_strategy == STRATEGY_REBUILD ?
-								  "rebuild" : "incremental"));
+	add(&row, CStringGetTextDatum(GetConfigOption("snapcache.strategy", false, false)));
 	add(&row, UInt64GetDatum(counts[COUNT_FALLBACKS_LOCKED]));
 	add(&row, UInt64GetDatum(counts[COUNT_FALLBACKS_PROMOTION]));
 	add(&row, UInt64GetDatum(counts[COUNT_FALLBACKS_UNLISTED]));
