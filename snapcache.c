@@ -40,7 +40,7 @@ request_shmem(void)
 	sc_counters_shmem_request();
 	sc_parents_shmem_request();
 	sc_cache_shmem_request();
-	sc_observe_shmem_request();
+	sc_sample_shmem_request();
 	sc_overflow_shmem_request();
 }
 
@@ -55,7 +55,7 @@ startup_shmem(void)
 	sc_counters_shmem_init();
 	sc_parents_shmem_init();
 	sc_cache_shmem_init();
-	sc_observe_shmem_init();
+	sc_sample_shmem_init();
 	sc_overflow_shmem_init();
 	LWLockRelease(AddinShmemInitLock);
 }
@@ -70,7 +70,7 @@ _PG_init(void)
 	sc_define_settings();
 	sc_cache_attach();
 	sc_resolve_install_hooks();
-	sc_observe_install_hooks();
+	sc_sample_install_hooks();
 	sc_overflow_install_hooks();
 	sc_sql_enable();
 

@@ -176,7 +176,7 @@ snapcache_reset(PG_FUNCTION_ARGS)
 	require_preload();
 
 	now = sc_counters_reset();
-	sc_observe_reset();
+	sc_sample_reset();
 
 	PG_RETURN_TIMESTAMPTZ(now);
 }

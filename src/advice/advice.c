@@ -45,7 +45,7 @@ static const char *const own_remedies[NUM_CAUSES] = {
 
 /* Why there can be no verdict, or NULL if there can */
 static const char *
-obstacle(const ObservedTotals *totals)
+obstacle(const SampleTotals *totals)
 {
 	if (snapcache_core != NULL && *sc_suspended)
 		return "Nothing is being saved, because the cache is suspended until the server restarts. The server log has the cause.";
@@ -193,13 +193,13 @@ add_steps(StringInfo text, const Estimate *e, bool has_culprit)
 void
 sc_advise(Advice *advice)
 {
-	ObservedTotals totals;
+	SampleTotals totals;
 	Estimate	e = {0};
 	const char *missing;
 	StringInfoData text;
 	bool		has_culprit;
 
-	sc_observe_read(&totals);
+	sc_sample_read(&totals);
 	missing = obstacle(&totals);
 
 	initStringInfo(&text);

@@ -38,7 +38,7 @@ excess(const double extremes[NUM_EXTREMES])
  * more than the next one.
  */
 static double
-robust_mean(const ObservedTotals *totals, Measure which)
+robust_mean(const SampleTotals *totals, Measure which)
 {
 	const MeasureTotals *measure = &totals->measures[which];
 	double		sum = measure->sum;
@@ -52,7 +52,7 @@ robust_mean(const ObservedTotals *totals, Measure which)
 
 /* Of the plain mean, since the extremes may have been right after all */
 static double
-standard_error(const ObservedTotals *totals, Measure which)
+standard_error(const SampleTotals *totals, Measure which)
 {
 	const MeasureTotals *measure = &totals->measures[which];
 	double		mean = measure->sum / totals->weight;
@@ -66,7 +66,7 @@ standard_error(const ObservedTotals *totals, Measure which)
  * The totals must have some samples, statements and CPU time.
  */
 void
-sc_estimate(const ObservedTotals *totals, Estimate *result)
+sc_estimate(const SampleTotals *totals, Estimate *result)
 {
 	double	   *mean = result->mean;
 	double		stock_time = totals->work.cpu_time / totals->work.statements;

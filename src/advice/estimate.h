@@ -29,6 +29,6 @@ typedef struct Estimate
 	double		resolvable;		/* the part that resolving would save */
 } Estimate;
 
-extern void sc_estimate(const ObservedTotals *totals, Estimate *result);
+extern void sc_estimate(const SampleTotals *totals, Estimate *result);
 
 #endif							/* SNAPCACHE_ESTIMATE_H */

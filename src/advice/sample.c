@@ -74,7 +74,7 @@ static void
 start_countdown(bool first)
 {
 	uint64		started = statements_started();
-	int			mean = (int) pg_atomic_read_u32(&sc_observe_control->interval);
+	int			mean = (int) pg_atomic_read_u32(&sc_sample_control->interval);
 
 	if (first)
 		countdown = (int) pg_prng_uint64_range(sc_prng(), 0, mean - 1);
@@ -104,13 +104,13 @@ static void
 report_work(void)
 {
 	double		now = sc_cpu_time();
-	ObservedWork work = {
+	ReportedWork work = {
 		.statements = (double) (statements_started() - reported_statements),
 		.scans = (double) (scans + my_count(COUNT_SHARED_HITS) - reported_hits),
 		.cpu_time = now - reported_cpu_time,
 	};
 
-	sc_observe_add_work(generation, &work);
+	sc_sample_add_work(generation, &work);
 	begin_work(now);
 }
 
@@ -123,7 +123,7 @@ report_at_exit(int code, Datum arg)
 static inline bool
 was_reset(void)
 {
-	return generation != pg_atomic_read_u32(&sc_observe_control->generation);
+	return generation != pg_atomic_read_u32(&sc_sample_control->generation);
 }
 
 /*
@@ -134,7 +134,7 @@ follow_reset(void)
 {
 	if (generation == 0)
 		on_shmem_exit(report_at_exit, 0);
-	generation = pg_atomic_read_u32(&sc_observe_control->generation);
+	generation = pg_atomic_read_u32(&sc_sample_control->generation);
 	begin_work(sc_cpu_time());
 	start_countdown(true);
 }
@@ -246,7 +246,7 @@ measure_and_end(QueryDesc *query)
 							   my_count(COUNT_RESOLVED) != resolved_before_sampled, sample))
 		{
 			SC_INJECTION_POINT("snapcache-sampled", sample);
-			sc_observe_add_sample(generation, sampled_weight, sample);
+			sc_sample_add_sample(generation, sampled_weight, sample);
 		}
 		report_work();
 	}
@@ -258,7 +258,7 @@ measure_and_end(QueryDesc *query)
  * ExecutorEnd_hook
  */
 static void
-observe_end(QueryDesc *query)
+sample_end(QueryDesc *query)
 {
 	if (unlikely(query == sampled_query))
 		measure_and_end(query);
@@ -267,10 +267,10 @@ observe_end(QueryDesc *query)
 }
 
 void
-sc_observe_install_hooks(void)
+sc_sample_install_hooks(void)
 {
 	next_executor_start = ExecutorStart_hook ? ExecutorStart_hook : standard_ExecutorStart;
 	ExecutorStart_hook = snapcache_core ? count_down_start : observe_start;
 	next_executor_end = ExecutorEnd_hook ? ExecutorEnd_hook : standard_ExecutorEnd;
-	ExecutorEnd_hook = observe_end;
+	ExecutorEnd_hook = sample_end;
 }

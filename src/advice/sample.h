@@ -14,12 +14,12 @@
 #include "advice/stopwatch.h"
 
 /* What one process has done since it last reported.  Times are in seconds. */
-typedef struct ObservedWork
+typedef struct ReportedWork
 {
 	double		statements;
 	double		scans;			/* made on a stock server, else avoided */
 	double		cpu_time;
-} ObservedWork;
+} ReportedWork;
 
 /* What is measured of a sampled statement */
 typedef enum Measure
@@ -56,24 +56,24 @@ typedef struct MeasureTotals
 	double		lowest[NUM_EXTREMES];	/* terms below, negated, likewise */
 } MeasureTotals;
 
-typedef struct ObservedTotals
+typedef struct SampleTotals
 {
-	ObservedWork work;
+	ReportedWork work;
 	int64		samples;
 	double		weight;			/* statements that the samples stand for */
 	double		weight_squared; /* the sum of the squares of the weights */
 	MeasureTotals measures[NUM_MEASURES];
-} ObservedTotals;
+} SampleTotals;
 
 /* Read without a lock for every statement, and seldom written */
-typedef struct ObserveControl
+typedef struct SampleControl
 {
 	pg_atomic_uint32 generation;	/* advanced by a reset; never zero */
 	pg_atomic_uint32 interval;	/* sample one statement in so many */
-} ObserveControl;
+} SampleControl;
 
 /* sample.c */
-extern void sc_observe_install_hooks(void);
+extern void sc_sample_install_hooks(void);
 
 /* sample_probe.c */
 extern bool sc_probe_statement(QueryDesc *query, bool alone, bool resolved,
@@ -97,14 +97,14 @@ extern bool sc_prepare_private_snapshot(Snapshot snapshot);
 extern void sc_scan_privately(Snapshot snapshot, Stopwatch *watch);
 
 /* sample_totals.c */
-extern ObserveControl *sc_observe_control;
+extern SampleControl *sc_sample_control;
 
-extern void sc_observe_shmem_request(void);
-extern void sc_observe_shmem_init(void);
-extern void sc_observe_add_work(uint32 generation, const ObservedWork *work);
-extern void sc_observe_add_sample(uint32 generation, double weight,
-								  const double sample[NUM_MEASURES]);
-extern void sc_observe_read(ObservedTotals *result);
-extern void sc_observe_reset(void);
+extern void sc_sample_shmem_request(void);
+extern void sc_sample_shmem_init(void);
+extern void sc_sample_add_work(uint32 generation, const ReportedWork *work);
+extern void sc_sample_add_sample(uint32 generation, double weight,
+								 const double sample[NUM_MEASURES]);
+extern void sc_sample_read(SampleTotals *result);
+extern void sc_sample_reset(void);
 
 #endif							/* SNAPCACHE_SAMPLE_H */

@@ -22,34 +22,34 @@
 #define LAST_INTERVAL		(snapcache_core ? 2048 : 512)
 #define STATEMENTS_PER_STEP 32
 
-typedef struct ObserveShmem
+typedef struct SampleShmem
 {
 	union
 	{
-		ObserveControl control;
+		SampleControl control;
 		char		control_pad[PG_CACHE_LINE_SIZE];
 	};
 	slock_t		mutex;			/* protects totals, and writes to control */
-	ObservedTotals totals;
-} ObserveShmem;
+	SampleTotals totals;
+} SampleShmem;
 
-ObserveControl *sc_observe_control = NULL;
+SampleControl *sc_sample_control = NULL;
 
-static ObserveShmem *shared = NULL;
+static SampleShmem *shared = NULL;
 
 void
-sc_observe_shmem_request(void)
+sc_sample_shmem_request(void)
 {
-	RequestAddinShmemSpace(sizeof(ObserveShmem));
+	RequestAddinShmemSpace(sizeof(SampleShmem));
 }
 
 void
-sc_observe_shmem_init(void)
+sc_sample_shmem_init(void)
 {
 	bool		found;
 
-	shared = ShmemInitStruct("snapcache samples", sizeof(ObserveShmem), &found);
-	sc_observe_control = &shared->control;
+	shared = ShmemInitStruct("snapcache samples", sizeof(SampleShmem), &found);
+	sc_sample_control = &shared->control;
 
 	if (found)
 		return;
@@ -57,16 +57,16 @@ sc_observe_shmem_init(void)
 	pg_atomic_init_u32(&shared->control.generation, 1);
 	pg_atomic_init_u32(&shared->control.interval, FIRST_INTERVAL);
 	SpinLockInit(&shared->mutex);
-	memset(&shared->totals, 0, sizeof(ObservedTotals));
+	memset(&shared->totals, 0, sizeof(SampleTotals));
 }
 
 /*
  * Add a process's work, unless it began before the last reset.
  */
 void
-sc_observe_add_work(uint32 generation, const ObservedWork *work)
+sc_sample_add_work(uint32 generation, const ReportedWork *work)
 {
-	ObservedWork *total = &shared->totals.work;
+	ReportedWork *total = &shared->totals.work;
 
 	SpinLockAcquire(&shared->mutex);
 	if (generation == pg_atomic_read_u32(&shared->control.generation))
@@ -101,8 +101,8 @@ note_extreme(double extremes[NUM_EXTREMES], double value)
  * Add a sample that stands for "weight" statements, unless it too is older.
  */
 void
-sc_observe_add_sample(uint32 generation, double weight,
-					  const double sample[NUM_MEASURES])
+sc_sample_add_sample(uint32 generation, double weight,
+					 const double sample[NUM_MEASURES])
 {
 	SpinLockAcquire(&shared->mutex);
 	if (generation == pg_atomic_read_u32(&shared->control.generation))
@@ -126,7 +126,7 @@ sc_observe_add_sample(uint32 generation, double weight,
 }
 
 void
-sc_observe_read(ObservedTotals *result)
+sc_sample_read(SampleTotals *result)
 {
 	SpinLockAcquire(&shared->mutex);
 	*result = shared->totals;
@@ -134,7 +134,7 @@ sc_observe_read(ObservedTotals *result)
 }
 
 void
-sc_observe_reset(void)
+sc_sample_reset(void)
 {
 	uint32		generation;
 
@@ -142,6 +142,6 @@ sc_observe_reset(void)
 	generation = pg_atomic_read_u32(&shared->control.generation) + 1;
 	pg_atomic_write_u32(&shared->control.generation, Max(generation, 1));
 	pg_atomic_write_u32(&shared->control.interval, FIRST_INTERVAL);
-	memset(&shared->totals, 0, sizeof(ObservedTotals));
+	memset(&shared->totals, 0, sizeof(SampleTotals));
 	SpinLockRelease(&shared->mutex);
 }
