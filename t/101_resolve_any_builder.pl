@@ -79,8 +79,6 @@ $seen = $committed;
 my $repeatable = session($node, RESOLVE . 'BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
 my $cursor = session($node,
 	RESOLVE . 'BEGIN; DECLARE c SCROLL CURSOR FOR SELECT test_snapshot_shape() FROM t; FETCH c');
-my $exporter = session($node, RESOLVE . 'BEGIN ISOLATION LEVEL REPEATABLE READ');
-my $exported = $exporter->query_safe('SELECT pg_export_snapshot()');
 commit($writer, 101);
 for (1 .. 10)
 {
@@ -91,12 +89,7 @@ is( $repeatable->query_safe('SELECT count(*), test_snapshot_shape() FROM t'),
 	"$seen|2 xids, 170 subxids",
 	'REPEATABLE READ keeps its resolved snapshot');
 is($cursor->query_safe('FETCH ALL c'), join("\n", ('2 xids, 170 subxids') x ($seen - 1)), 'so does a cursor');
-is( $node->safe_psql(
-		'postgres', "BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT '$exported';
-		SELECT count(*), test_snapshot_shape() FROM t"),
-	"$seen|2 xids, 170 subxids",
-	'and it can be exported');
-$_->quit for $repeatable, $cursor, $exporter;
+$_->quit for $repeatable, $cursor;
 
 # Each savepoint is the child of the one before, and some are rolled back.
 $writer = session($node,

@@ -59,7 +59,8 @@ my $locker = session($node, 'SELECT pg_advisory_lock(1)');
 my $reader = session($node, RESOLVE);
 my $xid = $writer->query_safe('SELECT max(xmin::text::bigint) FROM t');
 send_query($reader, "SELECT wait_then_query(1), test_sees_running('$xid')");
-$node->poll_query_until('postgres', q{SELECT count(*) = 1 FROM pg_locks WHERE NOT granted});
+$node->poll_query_until('postgres', q{SELECT count(*) = 1 FROM pg_locks WHERE NOT granted})
+  or die 'timed out waiting for the reader to block';
 $writer->query_safe('COMMIT; BEGIN;' . in_subxacts(80, 'INSERT INTO u VALUES (i)'));
 commit_something($node);
 $locker->quit;

@@ -13,8 +13,12 @@
  * replays an assignment record, and lists the child in its snapshots until then.
  * Such an xid is "pending", and is looked at again for each new snapshot.
  *
- * The caller's snapshot may be old, or imported.  Whatever we conclude from the
- * absence of an xid, we conclude from a snapshot of our own.
+ * Nothing tells where the caller's snapshot came from.  It may have been imported,
+ * restored in a parallel worker, or built by logical decoding; it may lack running
+ * xids, have subxids in xip, or be ahead of the server.  So the list never takes
+ * its word.  The snapshot only chooses which xids are read, among those that the
+ * server has passed; see is_ahead_of_server().  What is recorded about an xid, and
+ * what is pruned, comes from pg_subtrans, pg_xact and the ProcArray.
  *
  * This is side work: it does I/O, and any read can raise an error.  The list is
  * valid before each of them.
@@ -212,6 +216,7 @@ find_parent(Round *round, TransactionId xid)
 
 	if (xid_set_has(&running, xid))
 	{
+		/* This claims nothing: a snapshot that needs the parent will read it. */
 		if (list.in_recovery)
 			return PARENT_PENDING;
 
@@ -263,7 +268,10 @@ prune(Round *round)
 	if (nrunning > SC_RESOLVE_MAX_RUNNING)
 		return RESOLVE_TOO_MANY;
 
-	/* A snapshot omits the xid of the backend that takes it. */
+	/* A snapshot omits the xids from its xmax on, but none of those is here. */
+	Assert(list.upto <= sc_widen_xid(now->xmax));
+
+	/* It also omits the xid of the backend that takes it. */
 	fill_set(&family, now, list.count + 1);
 	if (TransactionIdIsValid(MyProc->xid))
 		xid_set_add(&family, MyProc->xid);
@@ -401,6 +409,9 @@ update_list(Round *round)
  * newer than the one that pruned them.  Otherwise it comes down to whether one
  * of its transactions has committed since.
  *
+ * The xmax of a logical slot's snapshot can make it seem newer than it is.  But
+ * such a snapshot misses nothing, as it has all of its running subxids in xip.
+ *
  * A commit can wait long for a synchronous standby before it ends.  There is no
  * such wait in recovery, towards whose end TransactionIdIsInProgress() is unsafe.
  */
@@ -494,6 +505,31 @@ write_subxip(Snapshot snapshot, TransactionId *subxip, int *subxcnt)
 }
 
 /*
+ * Is the snapshot's xmax one that the server's own snapshots have yet to reach?
+ *
+ * Logical decoding takes a transaction for ended once it has read the commit
+ * record, which can be long before it leaves the ProcArray.  The list must not
+ * grow to such an xmax: prune() would take a running transaction beyond the
+ * server's xmax for ended.
+ *
+ * No xmin is ahead: GetSnapshotData() asserts that of TransactionXmin.
+ */
+static bool
+is_ahead_of_server(Snapshot snapshot)
+{
+	/* It only advances, and a torn read cannot spoil the low half. */
+	TransactionId xmax = (TransactionId) *(volatile uint64 *) &TransamVariables->latestCompletedXid.value;
+
+	/*
+	 * Pairs with the release of ProcArrayLock after that was set, so that we
+	 * find the earlier xids in their PGPROCs.
+	 */
+	pg_read_barrier();
+	TransactionIdAdvance(xmax);
+	return xid_before(xmax, snapshot->xmax);
+}
+
+/*
  * Find the subxip that makes an overflowed snapshot complete.  The snapshot
  * lists at most SC_RESOLVE_MAX_RUNNING xids, and the array has room for
  * SC_RESOLVE_LIMIT more.
@@ -512,6 +548,8 @@ sc_list_subxids(Snapshot snapshot, TransactionId *subxip, int *subxcnt)
 	if (snapshot->takenDuringRecovery != RecoveryInProgress() ||
 		!TransactionIdIsValid(MyProc->xmin) || xid_before(snapshot->xmin, TransactionXmin))
 		return RESOLVE_TOO_OLD;
+	if (is_ahead_of_server(snapshot))
+		return RESOLVE_AHEAD;
 
 	fill_set(&running, snapshot, 0);
 	outcome = update_list(&round);

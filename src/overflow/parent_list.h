@@ -10,6 +10,8 @@
  * - The entries of transactions that have ended are pruned.  A snapshot that
  *   still sees such a transaction as running can no longer use the list.
  *
+ * The range never reaches beyond the xmax of a snapshot that is taken now.
+ *
  * Entries are facts, which never become untrue, and so any copy of a list stays
  * valid.  Each backend works on a copy of its own, with no lock, and shares it if
  * it has got further than the others.
@@ -56,6 +58,7 @@ typedef enum ResolveOutcome
 	RESOLVE_TOO_MANY,			/* a list would not pay */
 	RESOLVE_CATCHING_UP,		/* there is more of pg_subtrans to read */
 	RESOLVE_TOO_OLD,			/* what the snapshot needs has been pruned */
+	RESOLVE_AHEAD,				/* the server has not reached the snapshot */
 	RESOLVE_FAILED,				/* pg_subtrans could not be read */
 } ResolveOutcome;
 

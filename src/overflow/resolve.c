@@ -11,13 +11,24 @@
  * however that ends.  Copies that are made meanwhile, for functions, cursors and
  * parallel workers, have the array inside them like any other.
  *
+ * An export must not have it, since the importer's own subxids count towards the
+ * same limit if it exports the snapshot again.  There is no hook for an export,
+ * but one for preparing to call a function.  A transaction that prepares to call
+ * pg_export_snapshot() may do so at any time, so it resolves nothing more; but see
+ * is_for_export().
+ *
  *-------------------------------------------------------------------------
  */
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "catalog/objectaccess.h"
 #include "executor/executor.h"
 #include "tcop/utility.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/guc.h"
+#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
 #include "counters.h"
@@ -32,6 +43,7 @@ typedef struct Loan
 	Resolution *resolution;
 	TransactionId *subxip;
 	int32		subxcnt;
+	struct Loan *outer;			/* that of the calling statement, if any */
 } Loan;
 
 static const SnapcacheCounter outcome_counters[] = {
@@ -39,17 +51,43 @@ static const SnapcacheCounter outcome_counters[] = {
 	[RESOLVE_TOO_MANY] = COUNT_UNRESOLVED_TOO_MANY,
 	[RESOLVE_CATCHING_UP] = COUNT_UNRESOLVED_CATCHING_UP,
 	[RESOLVE_TOO_OLD] = COUNT_UNRESOLVED_TOO_OLD,
+	[RESOLVE_AHEAD] = COUNT_UNRESOLVED_TOO_OLD,
 	[RESOLVE_FAILED] = COUNT_UNRESOLVED_FAILED,
 };
 
 static ExecutorRun_hook_type next_executor_run = NULL;
 static ExecutorFinish_hook_type next_executor_finish = NULL;
 static ProcessUtility_hook_type next_process_utility = NULL;
+static object_access_hook_type next_object_access = NULL;
+
+/* The first minor whose ExportSnapshot() keeps the xids of a recovery snapshot */
+static const int first_sound_export[] = {[15] = 20,[16] = 16,[17] = 12,[18] = 7};
+
+StaticAssertDecl(PG_MAJORVERSION_NUM < lengthof(first_sound_export), "a major is missing");
+
+static bool export_is_sound;
+
+static Loan *innermost_loan = NULL;
+
+/* Has this transaction prepared to call pg_export_snapshot()? */
+static bool may_export = false;
 
 static inline bool
 is_wanted(Snapshot snapshot)
 {
 	return snapcache_resolve_overflow && snapshot != InvalidSnapshot && snapshot->suboverflowed;
+}
+
+/*
+ * Must the snapshot be left as it is, in case it is exported?
+ *
+ * Not if core would then export it without its running xids, so that an importer
+ * marks their rows dead.  The minors that do so have no limit on an export.
+ */
+static inline bool
+is_for_export(Snapshot snapshot)
+{
+	return may_export && (export_is_sound || !snapshot->takenDuringRecovery);
 }
 
 /*
@@ -64,7 +102,7 @@ lend(Loan *loan, Snapshot snapshot, MemoryContext keeper)
 
 	/* Core writes into the arrays of a snapshot that is not a copy. */
 	if (snapshot->snapshot_type != SNAPSHOT_MVCC || !snapshot->copied ||
-		!snapcache_enabled || *sc_suspended)
+		!snapcache_enabled || *sc_suspended || is_for_export(snapshot))
 		return false;
 
 	if (IsolationUsesXactSnapshot() && FirstSnapshotSet &&
@@ -86,6 +124,8 @@ lend(Loan *loan, Snapshot snapshot, MemoryContext keeper)
 	loan->resolution = resolution;
 	loan->subxip = snapshot->subxip;
 	loan->subxcnt = snapshot->subxcnt;
+	loan->outer = innermost_loan;
+	innermost_loan = loan;
 
 	resolution->pins++;
 	snapshot->subxip = resolution->subxip;
@@ -95,12 +135,20 @@ lend(Loan *loan, Snapshot snapshot, MemoryContext keeper)
 }
 
 static void
-take_back(const Loan *loan)
+restore_snapshot(const Loan *loan)
 {
 	loan->snapshot->subxip = loan->subxip;
 	loan->snapshot->subxcnt = loan->subxcnt;
 	loan->snapshot->suboverflowed = true;
+}
+
+static void
+take_back(const Loan *loan)
+{
+	Assert(loan == innermost_loan);
+	restore_snapshot(loan);
 	loan->resolution->pins--;
+	innermost_loan = loan->outer;
 }
 
 /* The query has registered its snapshot, which therefore outlasts an error. */
@@ -208,6 +256,37 @@ resolve_utility(PlannedStmt *pstmt, const char *queryString, bool readOnlyTree,
 		PopActiveSnapshot();
 }
 
+static void
+forget_export(void *arg)
+{
+	may_export = false;
+}
+
+/*
+ * object_access_hook
+ */
+static void
+watch_for_export(ObjectAccessType access, Oid classId, Oid objectId, int subId, void *arg)
+{
+	static MemoryContextCallback at_xact_end = {.func = forget_export};
+
+	if (unlikely(access == OAT_FUNCTION_EXECUTE && objectId == F_PG_EXPORT_SNAPSHOT) && !may_export)
+	{
+		may_export = true;
+		MemoryContextRegisterResetCallback(TopTransactionContext, &at_xact_end);
+
+		/* A stable function exports the snapshot of the query that calls it. */
+		for (const Loan *loan = innermost_loan; loan != NULL; loan = loan->outer)
+		{
+			if (is_for_export(loan->snapshot))
+				restore_snapshot(loan);
+		}
+	}
+
+	if (next_object_access != NULL)
+		next_object_access(access, classId, objectId, subId, arg);
+}
+
 /*
  * The cache has its own answer to an overflow, so it needs none of this.
  */
@@ -217,10 +296,16 @@ sc_resolve_install_hooks(void)
 	if (snapcache_core != NULL)
 		return;
 
+	/* The server need not be of the minor that we were built for. */
+	export_is_sound = pg_strtoint32(GetConfigOption("server_version_num", false, false)) % 10000 >=
+		first_sound_export[PG_MAJORVERSION_NUM];
+
 	next_executor_run = ExecutorRun_hook ? ExecutorRun_hook : standard_ExecutorRun;
 	ExecutorRun_hook = resolve_run;
 	next_executor_finish = ExecutorFinish_hook ? ExecutorFinish_hook : standard_ExecutorFinish;
 	ExecutorFinish_hook = resolve_finish;
 	next_process_utility = ProcessUtility_hook ? ProcessUtility_hook : standard_ProcessUtility;
 	ProcessUtility_hook = resolve_utility;
+	next_object_access = object_access_hook;
+	object_access_hook = watch_for_export;
 }

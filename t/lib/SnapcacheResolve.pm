@@ -17,7 +17,7 @@ use Test::More;
 
 our @EXPORT = qw(
   RESOLVE new_resolve_node resolving resolved_rows catch_up churn churn_for_standby
-  outcomes_of subtrans_reads export_without_xids);
+  outcomes_of subtrans_reads importing export_without_xids);
 
 use constant RESOLVE => 'SET snapcache.resolve_overflow = on;';
 
@@ -90,6 +90,14 @@ sub churn_for_standby
 		join '', map { 'BEGIN;' . in_subxacts(64, 'INSERT INTO u VALUES (i)') . 'COMMIT;' } 1 .. 10);
 	commit_something($primary);
 	return;
+}
+
+# SQL that begins a transaction with an exported snapshot
+sub importing
+{
+	my ($name) = @_;
+
+	return "BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT '$name';";
 }
 
 # Export the overflowed snapshot of a session on a standby, and return its name.
