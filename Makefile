@@ -122,8 +122,8 @@ tmp_check.conf: installcheck-ready
 		"shared_preload_libraries = 'snapcache'" \
 		"snapcache.strategy = '$(SNAPCACHE_STRATEGY)'" \
 		"snapcache.verify_rate = $(SNAPCACHE_VERIFY_RATE)" \
-		"snapcache.debug_share_min_xids = 1" \
-		"snapcache.debug_sweep_idle_visits = 4" \
+		$(if $(findstring --enable-cassert,$(configure_args)), \
+			"snapcache.debug_share_min_xids = 1" "snapcache.debug_sweep_idle_visits = 4") \
 		"max_prepared_transactions = 10" \
 		"autovacuum = off"
 

@@ -29,9 +29,10 @@ help:
 		'make demo         run a short load with the cache off and on  [PG=]' \
 		'make demo-stock   show resolve_overflow on the installed server  [PG_CONFIG=]' \
 		'make test         run the tests on an assertion-enabled server  [PG= PARTS=]' \
-		'make test-full    run the long suites, by default on every major  [PG= PARTS=]' \
+		'make test-full    run the long steps that have not passed yet  [PG= PARTS=]' \
+		'                  with PARTS=--owed, only list them' \
 		'make test-mutants check that the tests notice the removal of each guard  [PG= PARTS=]' \
-		"make test-observing   test observing mode on Debian's and conda-forge's servers" \
+		"make test-observing   test on Debian's and conda-forge's unpatched servers  [PARTS=]" \
 		'make test-monitoring  test monitoring/ with the real exporter' \
 		'make bench        measure against a stock server  [PG= WORKLOAD= BENCH_FLAGS=]' \
 		'make lint         check layout, warnings and consistency  [PARTS=]' \
@@ -66,7 +67,7 @@ test-dist:
 	@$(tools)/test --pg $(PG) dist
 
 test-observing:
-	@$(tools)/test-observing
+	@$(tools)/test-observing $(PARTS)
 
 test-monitoring:
 	@$(root)/monitoring/test

@@ -27,6 +27,8 @@ jobs:
       options: --init --shm-size=2g
     steps:
       - uses: actions/checkout@v4
+      - run: apt-get update && apt-get install -y bzip2 ca-certificates
+      - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
       - if: failure()
         uses: actions/upload-artifact@v4
