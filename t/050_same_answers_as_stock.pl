@@ -39,6 +39,8 @@ note explain $done, $outcomes, $counters;
 cmp_ok($counters->{$_}{shared_hits}, '>', 0, "the cache served on the $_")
   for qw(primaries standbys);
 
+is(join(', ', $generator->unused_sources), '', 'snapshots came from every source');
+
 # Another seed is free to miss something.
 unless (defined $ENV{SNAPCACHE_SEED})
 {

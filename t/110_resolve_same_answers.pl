@@ -73,5 +73,6 @@ for my $round (0 .. $rounds - 1)
 		is($counts->{unresolved_failed}, 0, 'and no read of pg_subtrans failed');
 	}
 }
+is(join(', ', $generator->unused_sources), '', 'snapshots came from every source');
 
 done_testing();

@@ -9,7 +9,7 @@ use strict;
 use warnings FATAL => 'all';
 
 use parent map { "SnapcacheGenerator::$_" }
-  qw(Locks Notifications Reads Servers Transactions Writes);
+  qw(Locks Notifications Reads Servers Snapshots Transactions Writes);
 
 use List::Util qw(pairs sum);
 use SnapcacheGenerator::Schema;
@@ -20,7 +20,7 @@ use Test::More ();
 # that returns false if it is not possible now.
 #<<<
 my @WHEN_IDLE = (
-	begin => 60, import => 14, read => 16, parallel_read => 2, write => 12,
+	begin => 60, begin_deferrable => 8, import => 14, read => 16, parallel_read => 2, write => 12,
 	finish_prepared => 5, vacuum => 3, burn_xids => 1, toggle_cache => 2,
 	declare_with_hold => 1, fetch_held => 30, listen => 8, notify => 4,
 	probe_locks => 8, change_parent => 3, change_child => 5, upsert => 5);
@@ -32,10 +32,11 @@ my @IN_TRANSACTION = (
 	lock => 10, upgrade_lock => 3, change_parent => 8, change_child => 5,
 	upsert => 5);
 my @AFTER_ERROR = (rollback_to => 3, rollback => 1);
-my @STANDBY_IDLE = (begin => 10, read => 10, toggle_cache => 1, fetch_held => 10);
-my @STANDBY_IN_TRANSACTION = (
+my @STANDBY_IDLE = (
+	begin => 10, import => 20, read => 10, toggle_cache => 1, fetch_held => 10);
+my @READ_ONLY = (
 	read => 20, parallel_read => 2, declare => 4, fetch => 8, commit => 5,
-	declare_with_hold => 2);
+	declare_with_hold => 2, export => 5);
 #>>>
 
 # Taken in turn, at even intervals
@@ -77,6 +78,7 @@ sub new
 		step => 0,
 		done => { map { $_->[0] => 0 } pairs @WHEN_IDLE, @IN_TRANSACTION },
 		outcomes => { map { $_ => 0 } 'notification', values %ERRORS },
+		sources => {},
 		counters => {},
 	}, $class;
 }
@@ -101,6 +103,7 @@ sub run
 		$self->keep_overflowed if $self->{keep_overflowed};
 		$self->step($self->pick(@{ $self->{clients} }));
 		$self->${ \shift @restarts } if $i % $interval == 0;
+		$self->tour_snapshots if $i == $steps - int($interval / 2);
 	}
 	$self->close_connections($_) for qw(standbys primaries);
 	return;
@@ -127,9 +130,9 @@ sub step
 	my ($self, $client) = @_;
 	my $xact = $client->{xact};
 	my @menu = pairs(
-		  $client->{standby} ? ($xact ? @STANDBY_IN_TRANSACTION : @STANDBY_IDLE)
-		: !$xact ? @WHEN_IDLE
+		  !$xact ? ($client->{standby} ? @STANDBY_IDLE : @WHEN_IDLE)
 		: $xact->{failed} ? @AFTER_ERROR
+		: $xact->{read_only} ? @READ_ONLY
 		: @IN_TRANSACTION);
 
 	$self->catch_up if $client->{standby};

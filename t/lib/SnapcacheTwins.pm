@@ -61,12 +61,14 @@ log_statement = none
 }
 
 # A connection to each of the twins, after running the SQL if any is given.
+# Takes more options for background_psql.
 sub connect_twins
 {
-	my ($nodes, $sql) = @_;
+	my ($nodes, $sql, %options) = @_;
 	my @pair = map {
 		$_->background_psql(
 			'postgres',
+			%options,
 			on_error_stop => 0,
 			extra_params => [ '--set' => 'VERBOSITY=sqlstate' ])
 	} @$nodes;

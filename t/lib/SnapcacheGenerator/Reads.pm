@@ -8,14 +8,17 @@ use warnings FATAL => 'all';
 my $ROWS = 'count(*), sum(hashint4(v + k)), sum(xmin::text::bigint) FROM all_rows';
 
 # On a standby pg_current_snapshot() lists no xids, so the rows must tell.
+# Functions and COPY get the statement's snapshot, a copy of it or a new one.
 sub do_read
 {
 	my ($self, $client) = @_;
+	my $query = $client->{standby} ? "SELECT $ROWS" : "SELECT pg_current_snapshot(), $ROWS";
 
 	return $self->execute($client,
-		$client->{standby} ? "SELECT $ROWS" : "SELECT pg_current_snapshot(), $ROWS");
+		$self->pick(($query) x 4, "COPY ($query) TO STDOUT", "$query; SELECT stable_count(), volatile_count()"));
 }
 
+# A worker restores the leader's snapshots, and for a parallel scan one more.
 sub do_parallel_read
 {
 	my ($self, $client) = @_;
@@ -23,16 +26,19 @@ sub do_parallel_read
 	  $self->{primaries}[1]->pg_version >= 16
 	  ? 'debug_parallel_query'
 	  : 'force_parallel_mode';
+	my @settings = ("$setting = on");
 
+	push @settings, map { "$_ = 0" } qw(parallel_setup_cost parallel_tuple_cost min_parallel_table_scan_size)
+	  if $self->random(2);
 	return $self->execute($client,
-		"SET $setting = on; SELECT $ROWS; RESET $setting");
+		join '; ', (map { "SET $_" } @settings), "SELECT $ROWS", map { 'RESET ' . s/ =.*//r } @settings);
 }
 
 sub declare
 {
 	my ($self, $client, $hold) = @_;
 	my $xact = $client->{xact};
-	my $cursor = { name => "c$self->{step}", hold => $hold };
+	my $cursor = { name => 'c' . ++$self->{cursors_declared}, hold => $hold };
 
 	if ($xact)
 	{

@@ -13,6 +13,7 @@ use strict;
 use warnings FATAL => 'all';
 
 use Exporter 'import';
+use SnapcacheSlot;
 
 our @EXPORT = qw(SCHEMA SETTINGS TAKE_XID PARENT_KEYS);
 
@@ -30,9 +31,14 @@ INSERT INTO child SELECT * FROM parent WHERE k % 2 = 0;
 CREATE VIEW family AS
     SELECT k, v, xmin FROM parent UNION ALL SELECT k, -v, xmin FROM child;
 CREATE VIEW all_rows AS SELECT k, v, xmin FROM t UNION ALL TABLE family;
+
+CREATE FUNCTION stable_count() RETURNS bigint STABLE LANGUAGE plpgsql
+    AS 'BEGIN RETURN (SELECT count(*) FROM all_rows); END';
+CREATE FUNCTION volatile_count() RETURNS bigint LANGUAGE sql
+    AS 'SELECT count(*) FROM all_rows';
 };
 
-use constant SETTINGS => q{
+use constant SETTINGS => SLOT_SETTINGS . q{
 enable_indexscan = off
 enable_bitmapscan = off
 lock_timeout = 1ms

@@ -25,9 +25,11 @@ sub forget_transaction
 	return 1;
 }
 
+# Options: "level"; "sql", if not a plain BEGIN; "keeper_sql", likewise for the
+# snapshot that is kept on the primary; "read_only".
 sub do_begin
 {
-	my ($self, $client, $sql) = @_;
+	my ($self, $client, %options) = @_;
 	my @levels = ('READ COMMITTED', 'REPEATABLE READ');
 
 	if ($client->{standby})
@@ -35,42 +37,22 @@ sub do_begin
 		return 0 if $self->{crashed_xids};
 		$client->{keeper} //= connect_twins($self->{primaries});
 		ask($client->{keeper},
-			'BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_current_snapshot()');
+			$options{keeper_sql} // 'BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_current_snapshot()');
 	}
 	else
 	{
 		push @levels, 'READ COMMITTED', 'SERIALIZABLE';
 	}
-	$client->{xact} = { depth => 0, keys => [], cursors => [] };
-	return $self->execute($client,
-		$sql // 'BEGIN ISOLATION LEVEL ' . $self->pick(@levels));
-}
 
-sub do_export
-{
-	my ($self, $client) = @_;
-	my $xact = $client->{xact};
-
-	return 0 if $xact->{depth} > 0;
-	$xact->{cannot_prepare} = 1;
-	$xact->{export} = ask_each($client->{pair}, 'SELECT pg_export_snapshot()');
-	return 1;
-}
-
-sub do_import
-{
-	my ($self, $client) = @_;
-	my @exports =
-	  grep { defined } map { $_->{xact} && $_->{xact}{export} } @{ $self->{clients} };
-
-	return 0 unless @exports;
-	return $self->do_begin(
-		$client,
-		[
-			map {
-				"BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT '$_'"
-			} @{ $self->pick(@exports) }
-		]);
+	my $level = $options{level} // $self->pick(@levels);
+	$client->{xact} = {
+		depth => 0,
+		keys => [],
+		cursors => [],
+		level => $level,
+		read_only => $client->{standby} || $options{read_only}
+	};
+	return $self->execute($client, $options{sql} // "BEGIN ISOLATION LEVEL $level");
 }
 
 sub do_rollback_to
