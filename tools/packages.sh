@@ -20,6 +20,9 @@ have_package() {
 		gettext) command -v msgfmt ;;
 		perl) perl -MTest::More -MFindBin -e 1 && command -v prove ;;
 		libipc-run-perl) perl -MIPC::Run -e 1 ;;
+		libdbd-pg-perl) perl -MDBD::Pg -e 1 ;;
+		gnuplot-nox) command -v gnuplot ;;
+		linux-perf) command -v perf ;;
 		libperl-critic-perl) command -v perlcritic ;;
 		*) command -v "$1" || dpkg-query -W -f '${Status}' "$1" | grep -q 'ok installed' ;;
 	esac >/dev/null 2>&1

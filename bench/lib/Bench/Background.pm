@@ -4,8 +4,6 @@ package Bench::Background;
 use strict;
 use warnings FATAL => 'all';
 
-use List::Util qw(min);
-
 my $BATCH = 16;    # backends at work at one time
 
 sub new
@@ -33,14 +31,9 @@ sub grow
 {
 	my ($self, $count, $subxacts) = @_;
 	my $all = $self->{connections};
-	while (@$all < $count)
-	{
-		my @batch = map { $self->{server}->start_connection }
-		  1 .. min($BATCH, $count - @$all);
-		$_->collect for @batch;
-		run_on('BEGIN;' . subtransactions($subxacts), @batch) if $subxacts;
-		push @$all, @batch;
-	}
+	my @new = map { $self->{server}->new_session } @$all + 1 .. $count;
+	run_on('BEGIN;' . subtransactions($subxacts), @new) if $subxacts;
+	push @$all, @new;
 	return;
 }
 

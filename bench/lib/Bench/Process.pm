@@ -8,12 +8,13 @@ use Exporter   qw(import);
 use File::Path qw(remove_tree);
 use File::Spec;
 use File::Temp qw(tempdir);
+use FindBin;
 use POSIX      qw(WNOHANG);
 
 use Plumbing qw(slurp);
 
 our @EXPORT_OK = qw(scratch_path owned_folder spawn alive finish run
-  progress require_program);
+  progress need_packages);
 
 my $main_pid = $$;
 my %children;    # pid => the signal that ends it
@@ -127,11 +128,15 @@ sub run
 	return $output;
 }
 
-sub require_program
+# Install the Debian packages that are missing, or list them and exit.
+sub need_packages
 {
-	my ($program, $package) = @_;
-	return if grep { -x "$_/$program" } File::Spec->path;
-	die "$program is not installed\nHINT: On Debian, install $package.\n";
+	my (@names) = @_;
+	system('bash', '-c',
+		'. "$0/lib.sh" && . "$0/packages.sh" && need_packages "$@"',
+		"$FindBin::RealBin/../tools", @names) == 0
+	  or exit 1;
+	return;
 }
 
 sub progress

@@ -7,8 +7,8 @@ use warnings FATAL => 'all';
 use File::Path  qw(remove_tree);
 use Time::HiRes qw(sleep time);
 
-use Bench::Connection;
 use Bench::Process qw(owned_folder spawn alive finish run);
+use Bench::Session;
 use Plumbing qw(slurp spew wait_until);
 
 my $serial = 0;
@@ -91,8 +91,7 @@ sub configure
 		unix_socket_directories => $self->{folder});
 	if (my $primary = $self->{primary})
 	{
-		$settings{primary_conninfo} =
-		  "host='$primary->{folder}' port=$PORT user=bench";
+		$settings{primary_conninfo} = $primary->conninfo;
 		spew("$self->{data}/standby.signal", '');
 		chmod 0644, "$self->{data}/standby.signal"
 		  or die "could not open up standby.signal: $!\n";
@@ -147,18 +146,16 @@ sub environment
 	};
 }
 
-sub start_connection
+sub conninfo
 {
 	my ($self) = @_;
-	return Bench::Connection->start("$self->{folder}/.s.PGSQL.$PORT");
+	return "host='$self->{folder}' port=$PORT user=bench dbname=postgres";
 }
 
 sub new_session
 {
 	my ($self) = @_;
-	my $session = $self->start_connection;
-	$session->collect;
-	return $session;
+	return Bench::Session->new($self->conninfo);
 }
 
 # The connection for set-up and statistics.
@@ -183,7 +180,7 @@ sub catch_up
 	my $lsn = $self->{primary}->flush_wal;
 	my $sql = "SELECT pg_last_wal_replay_lsn() >= '$lsn'";
 	$self->wait_to('catch up with its primary',
-		sub { $self->session->value($sql) eq 't' });
+		sub { $self->session->value($sql) });
 	return;
 }
 

@@ -92,6 +92,15 @@ sub time_call
 	return;
 }
 
+# End a session's xid and its transaction, and return the time of the former.
+sub end_xid
+{
+	my ($session) = @_;
+	my $ns = $session->value('SELECT bench_end_xid()');
+	$session->query('COMMIT; BEGIN');
+	return $ns;
+}
+
 # Time the commit of the oldest open writer, into each subject's {timing}.  A
 # few backends take xids, every open writer begins anew, and then the few end
 # their xids in order, so that each is the oldest when its turn comes.
@@ -113,7 +122,7 @@ sub time_oldest_commits
 	for (1 .. $OLDEST_WRITERS)
 	{
 		push @{ $_->{timing}{times} },
-		  shift(@{ $_->{oldest} })->value('SELECT bench_end_xid(); COMMIT')
+		  end_xid(shift @{ $_->{oldest} })
 		  for $self->subjects;
 	}
 	return;
@@ -132,9 +141,7 @@ sub time_worst_commits
 		$_->query("COMMIT; BEGIN; SELECT bench_begin_xid($SUBXACTS)")
 		  for @writers;
 		$subject->server->flush_wal;
-		push @{ $subject->{timing}{times} },
-		  max map { $_->value('SELECT bench_end_xid(); COMMIT; BEGIN') }
-		  @writers;
+		push @{ $subject->{timing}{times} }, max map { end_xid($_) } @writers;
 	}
 	$_->{background}->renew($SUBXACTS) for $self->subjects;
 	return;
