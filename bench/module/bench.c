@@ -10,13 +10,9 @@
  */
 #include "postgres.h"
 
-#ifdef __linux__
 #include <sched.h>
-#endif
-#if defined(__has_include)
 #if __has_include(<valgrind/callgrind.h>)
 #include <valgrind/callgrind.h>
-#endif
 #endif
 
 #include "access/htup_details.h"
@@ -55,7 +51,6 @@ _PG_init(void)
 static void
 pin_to_cpu(int skip)
 {
-#ifdef __linux__
 	cpu_set_t	cpus;
 	int			cpu = 0;
 
@@ -71,7 +66,6 @@ pin_to_cpu(int skip)
 	CPU_SET(cpu, &cpus);
 	if (sched_setaffinity(0, sizeof(cpus), &cpus) != 0)
 		elog(ERROR, "could not set CPU affinity: %m");
-#endif
 }
 
 /* bench_pin(skip): choose the CPU of this backend, for good. */

@@ -89,7 +89,7 @@ timed_commit(TransactionId xid)
 }
 
 /*
- * bench_short_commits(samples, OUT typical, OUT p99)
+ * bench_short_commits(samples, OUT ns, OUT p99_ns)
  *
  * Nanoseconds to end a transaction that took a snapshot and the newest xid.
  */

@@ -90,7 +90,7 @@ commit_subtransaction(void)
 }
 
 /*
- * bench_snapshot(situation, as_statement, samples, OUT typical, OUT p99)
+ * bench_snapshot(situation, as_statement, samples, OUT ns, OUT p99_ns)
  *
  * Nanoseconds for one snapshot.  A commit is never part of the time.
  */

@@ -4,11 +4,11 @@ CREATE FUNCTION bench_pin(skip int) RETURNS void
 	AS 'MODULE_PATHNAME' LANGUAGE C;
 
 CREATE PROCEDURE bench_snapshot(situation text, as_statement bool, samples int,
-								OUT typical float8, OUT p99 float8)
+								OUT ns float8, OUT p99_ns float8)
 	AS 'MODULE_PATHNAME' LANGUAGE C;
 
 CREATE PROCEDURE bench_short_commits(samples int,
-									 OUT typical float8, OUT p99 float8)
+									 OUT ns float8, OUT p99_ns float8)
 	AS 'MODULE_PATHNAME' LANGUAGE C;
 
 CREATE FUNCTION bench_begin_xid(subxids int) RETURNS void

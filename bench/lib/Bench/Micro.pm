@@ -4,12 +4,11 @@ package Bench::Micro;
 use strict;
 use warnings FATAL => 'all';
 
+use FindBin;
 use List::Util qw(min uniq);
 
-use Bench::KeepingUp;
 use Bench::Limits qw(servers_that_fit);
-use Bench::Plot;
-use Bench::Process qw(progress);
+use Bench::Process qw(progress run);
 use Bench::Report  qw(median ratios beside_csv verdict);
 use Bench::Sweep;
 use Bench::Variants qw(variant);
@@ -19,8 +18,15 @@ my $SAMPLES = 200;
 my $SMOKE_COUNT = 100;
 
 my @IDLE = (10, 100, 1000, 2500, 5000);
-my $HIT_GROWTH = 1.2;    # from the fewest idle connections to the most
-my $AFTER_COMMIT = 0.05;    # of stock's cost, with the most
+
+# With the most idle connections: the greatest cost, over that with the fewest
+# or over stock's
+my %FLAT = map { $_ => [ growth => 1.2 ] } qw(incremental rebuild);
+my %SNAPSHOT_TARGETS = (
+	unchanged => \%FLAT,
+	forgotten => \%FLAT,
+	'after-commit' => { incremental => [ of_stock => 0.05 ] });
+
 my $OLDEST_COMMIT = 3;    # of stock's cost, with $MANY_WRITERS or more
 my $MANY_WRITERS = 1000;
 
@@ -44,7 +50,7 @@ my %BENCHMARKS = (
 			subxids => [ 0, 16, 64, 65, 100, 300, 1000, 10_000, 50_000 ]
 		},
 		columns => [ @TIMES, scanned => '%7.3f' ],
-		plot => \&Bench::Plot::statement_cost
+		plot => 1
 	},
 	'commit-lock' => {
 		step => \&commit_lock,
@@ -87,7 +93,11 @@ sub measure
 	my %run = (%{ $BENCHMARKS{$name} }, name => $name, opt => $opt);
 	my $self = bless \%run, __PACKAGE__;
 	$self->run_sweep($_) for sort keys %{ $self->{sweeps} };
-	$self->{plot}->($opt, @{ $self->{rows} }) if $self->{plot};
+	return if !$self->{plot};
+
+	my @files = map { beside_csv($opt, "$name.$_") } qw(csv svg);
+	my $servers = join ' ', 'stock', map { $_->{name} } @{ $opt->{variants} };
+	run([ qw(gnuplot -c), "$FindBin::RealBin/$name.gp", @files, $opt->{pg}, $servers ]);
 	return;
 }
 
@@ -98,7 +108,7 @@ sub run_sweep
 	my @counts = @{ $self->{sweeps}{$kind} };
 	@counts = uniq map { min($_, $SMOKE_COUNT) } @counts if $opt->{smoke};
 
-	my $room = servers_that_fit($kind eq 'subxids' ? 1 : $counts[-1], 2);
+	my $room = servers_that_fit($kind eq 'subxids' ? 1 : $counts[-1]);
 	my @variants = @{ $opt->{variants} };
 	while (my @batch = splice @variants, 0, $room - 1)
 	{
@@ -130,7 +140,6 @@ sub record
 
 	# Stock takes part in every batch, but is listed once.
 	return if $self->{seen}{"@row{qw(server background count operation)}"}++;
-	push @{ $self->{rows} }, \%row;
 	Bench::Report->to_file(
 		beside_csv($self->{opt}, "$self->{name}.csv"),
 		pg => undef,
@@ -151,22 +160,30 @@ sub judge
 	return;
 }
 
-# The median ratio of two subjects' latest times.
-sub time_ratio
+# The median ratio of two subjects' latest results in $column.
+sub ratio_of
 {
-	my (@subjects) = @_;
-	return median(ratios(map { $_->{timing}{times} } @subjects));
+	my ($column, @subjects) = @_;
+	return median(ratios(map { $_->{results}{$column} } @subjects));
 }
 
-# The columns for a subject's latest times.
-sub timing
+# The medians of a subject's latest results, and its $column over stock's.
+sub summary
 {
-	my ($self, $subject) = @_;
-	my ($stock) = $self->{sweep}->subjects;
+	my ($self, $subject, $column) = @_;
+	my $results = $subject->{results};
 	return (
-		%{ $subject->{timing} },
-		ns => median(@{ $subject->{timing}{times} }),
-		of_stock => time_ratio($subject, $stock));
+		(map { $_ => median(@{ $results->{$_} }) } keys %$results),
+		scanned => $subject->share_since($subject->{before}, 'misses'),
+		of_stock => ratio_of($column, $subject, ($self->{sweep}->subjects)[0]));
+}
+
+# Have the subjects call one of the module's timing procedures in turns.
+sub time_call
+{
+	my ($call, @subjects) = @_;
+	return Bench::Sweep::in_turns($ROUNDS,
+		sub { $_[0]->server->session->query($call) }, @subjects);
 }
 
 sub snapshot_cost
@@ -178,44 +195,26 @@ sub snapshot_cost
 	my $small = Bench::Sweep->start($self->{opt}, 'idle', {},
 		$is_last ? map { $_->{variant} } @subjects : ());
 	$small->grow($IDLE[0]);
-	my @twins = $small->subjects;
 
 	for my $case (qw(unchanged forgotten after-commit))
 	{
-		Bench::Sweep::time_call(
-			"CALL bench_snapshot('$case', false, $SAMPLES, NULL, NULL)",
-			$ROUNDS, @subjects, @twins);
-		for my $i (0 .. $#subjects)
+		my @twins = $small->subjects;
+		time_call("CALL bench_snapshot('$case', false, $SAMPLES, NULL, NULL)",
+			@subjects, @twins);
+		for my $subject (@subjects)
 		{
-			my %row = $self->timing($subjects[$i]);
+			my %row = $self->summary($subject, 'ns');
 			if ($is_last)
 			{
-				$row{growth} = time_ratio($subjects[$i], $twins[$i]);
-				$self->judge_snapshot($subjects[$i]{variant}{name},
-					$case, \%row);
+				my $target = $SNAPSHOT_TARGETS{$case}{ $subject->{variant}{name} };
+				$row{growth} = ratio_of(ns => $subject, shift @twins);
+				$self->judge(\%row, @$target) if $target;
 			}
-			$self->record($subjects[$i], $case, %row);
+			$self->record($subject, $case, %row);
 		}
 	}
 	$small->finish;
 	return;
-}
-
-sub judge_snapshot
-{
-	my ($self, $server, $case, $row) = @_;
-	my ($column, $limit);
-	if ($case eq 'after-commit')
-	{
-		return if $server ne 'incremental';
-		($column, $limit) = (of_stock => $AFTER_COMMIT);
-	}
-	else
-	{
-		return if $server ne 'incremental' && $server ne 'rebuild';
-		($column, $limit) = (growth => $HIT_GROWTH);
-	}
-	return $self->judge($row, $column, $limit);
 }
 
 sub statement_cost
@@ -224,10 +223,9 @@ sub statement_cost
 	my @subjects = $self->{sweep}->subjects;
 	for my $case (qw(unchanged after-commit))
 	{
-		Bench::Sweep::time_call(
-			"CALL bench_snapshot('$case', true, $SAMPLES, NULL, NULL)",
-			$ROUNDS, @subjects);
-		$self->record($_, $case, $self->timing($_)) for @subjects;
+		time_call("CALL bench_snapshot('$case', true, $SAMPLES, NULL, NULL)",
+			@subjects);
+		$self->record($_, $case, $self->summary($_, 'ns')) for @subjects;
 	}
 	return;
 }
@@ -237,14 +235,13 @@ sub commit_lock
 	my ($self, $is_last) = @_;
 	my $writers = $self->{sweep}{count};
 	my @subjects = $self->{sweep}->subjects;
-	Bench::Sweep::time_call("CALL bench_short_commits($SAMPLES, NULL, NULL)",
-		$ROUNDS, @subjects);
-	$self->record($_, 'short', $self->timing($_)) for @subjects;
+	time_call("CALL bench_short_commits($SAMPLES, NULL, NULL)", @subjects);
+	$self->record($_, 'short', $self->summary($_, 'ns')) for @subjects;
 
 	$self->{sweep}->time_oldest_commits;
 	for my $subject (@subjects)
 	{
-		my %row = $self->timing($subject);
+		my %row = $self->summary($subject, 'ns');
 		$self->judge(\%row, of_stock => $OLDEST_COMMIT)
 		  if $subject->{variant}{name} eq 'incremental'
 		  && ($writers >= $MANY_WRITERS || $is_last);
@@ -253,7 +250,7 @@ sub commit_lock
 
 	return if !$writers;
 	$self->{sweep}->time_worst_commits;
-	$self->record($_, 'worst', $self->timing($_)) for @subjects;
+	$self->record($_, 'worst', $self->summary($_, 'ns')) for @subjects;
 	return;
 }
 
@@ -272,18 +269,22 @@ sub race
 {
 	my ($self, $case, $rate, $listed) = @_;
 	my @subjects = $self->{sweep}->subjects;
-	my @rows =
-	  Bench::KeepingUp::measure($self->{opt}, $rate, $listed, @subjects);
+	Bench::Sweep::in_turns($self->{opt}{pairs},
+		sub { Bench::Sweep::race($_[0], $rate, $listed) }, @subjects);
 	for my $subject (@subjects)
 	{
-		my $row = shift @rows;
+		my %row = $self->summary($subject, 'snapshots_per_s');
+		$row{locked} =
+		  $subject->share_since($subject->{before}, qw(misses fallbacks_locked));
+		$row{locked_per_end} =
+		  $row{locked} && $row{locked} * $row{snapshots_per_s} / $row{ends_per_s};
 		if ($subject->{variant}{name} eq 'incremental')
 		{
-			$self->judge($row, locked => $LOCKED_SHARE);
-			$row->{verdict} .= ' (rate not reached)'
-			  if $row->{ends_per_s} < $RATE_REACHED * $rate;
+			$self->judge(\%row, locked => $LOCKED_SHARE);
+			$row{verdict} .= ' (rate not reached)'
+			  if $row{ends_per_s} < $RATE_REACHED * $rate;
 		}
-		$self->record($subject, sprintf('%s-%dk', $case, $rate / 1000), %$row);
+		$self->record($subject, sprintf('%s-%dk', $case, $rate / 1000), %row);
 	}
 	return;
 }

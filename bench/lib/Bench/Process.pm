@@ -4,9 +4,9 @@ package Bench::Process;
 use strict;
 use warnings FATAL => 'all';
 
+use Cwd        qw(abs_path);
 use Exporter   qw(import);
 use File::Path qw(remove_tree);
-use File::Spec;
 use File::Temp qw(tempdir);
 use FindBin;
 use POSIX      qw(WNOHANG);
@@ -21,14 +21,10 @@ my %children;    # pid => the signal that ends it
 my $scratch;
 
 # PostgreSQL refuses to run as root, so root runs it as this (uid, gid).
-sub server_account
-{
-	return if $> != 0;
-	my @entry = getpwnam('nobody')
-	  or die "there is no user \"nobody\" to run the servers as\n"
-	  . "HINT: Run the benchmark as an ordinary user.\n";
-	return @entry[ 2, 3 ];
-}
+my @account = $> == 0 ? (getpwnam 'nobody')[ 2, 3 ] : ();
+my @as_account = @account
+  ? (qw(env -C / setpriv --clear-groups --reuid), $account[0], '--regid', $account[1])
+  : ();
 
 # A path in the scratch folder, which servers may read but not write.
 sub scratch_path
@@ -36,8 +32,7 @@ sub scratch_path
 	my ($name) = @_;
 	if (!defined $scratch)
 	{
-		$scratch = File::Spec->rel2abs(
-			tempdir('snapcache-bench-XXXXXX', TMPDIR => 1));
+		$scratch = abs_path(tempdir('snapcache-bench-XXXXXX', TMPDIR => 1));
 		chmod 0711, $scratch or die "could not open up $scratch: $!\n";
 	}
 	return "$scratch/$name";
@@ -49,23 +44,8 @@ sub owned_folder
 	my ($name) = @_;
 	my $path = scratch_path($name);
 	mkdir $path, 0700 or die "could not create $path: $!\n";
-	if (my @account = server_account())
-	{
-		chown @account, $path or die "could not hand over $path: $!\n";
-	}
+	chown @account, $path or die "could not hand over $path: $!\n" if @account;
 	return $path;
-}
-
-sub become_server_user
-{
-	my ($uid, $gid) = server_account() or return;
-
-	# The assignment also drops root's supplementary groups.
-	$) = "$gid $gid";
-	POSIX::setgid($gid) or die "could not set the group: $!\n";
-	POSIX::setuid($uid) or die "could not set the user: $!\n";
-	chdir '/';
-	return;
 }
 
 # Start a command with its output in $opt{log}.  It gets a session of its own,
@@ -79,15 +59,14 @@ sub spawn
 		eval {
 			POSIX::setsid();
 			umask 022;
-			open STDIN, '<', File::Spec->devnull or die "stdin: $!\n";
+			open STDIN, '<', '/dev/null' or die "stdin: $!\n";
 			open STDOUT, '>', $opt{log} or die "$opt{log}: $!\n";
 			open STDERR, '>&', \*STDOUT or die "stderr: $!\n";
-			become_server_user() if $opt{unprivileged};
 			my %env = %{ $opt{env} // {} };
 			local @ENV{ keys %env } = values %env;
+			my @words = ($opt{unprivileged} ? @as_account : (), @$command);
 			no warnings 'exec';    ## no critic (ProhibitNoWarnings)
-			exec { $command->[0] } @$command
-			  or die "could not run $command->[0]: $!\n";
+			exec { $words[0] } @words or die "could not run $words[0]: $!\n";
 		};
 		print STDERR $@;
 		POSIX::_exit(127);

@@ -7,17 +7,19 @@ package Bench::Sweep;
 use strict;
 use warnings FATAL => 'all';
 
-use List::Util qw(max);
+use List::Util  qw(max);
+use Time::HiRes qw(sleep);
 
 use Bench::Background;
 use Bench::Module qw(declare_routines);
-use Bench::Report qw(median);
 use Bench::Subject;
 use Bench::Workloads qw(workload);
 
 my $SUBXACTS = 4;    # of each open writer
 my $OLDEST_WRITERS = 11;
 my $DRAININGS = 3;
+my $RACE_SECONDS = 0.2;
+my $RACE_MARGIN = 0.02;    # xids end for so much longer, before and after
 
 # The kinds of background are idle, writers, and subxids (of one open writer).
 sub start
@@ -53,7 +55,8 @@ sub grow
 		if ($self->{kind} eq 'subxids')
 		{
 			$subject->{writer}->query(
-				Bench::Background::subtransactions($count - $self->{count}));
+				Bench::Background::subtransactions($count - $self->{count}))
+			  if $count > $self->{count};
 		}
 		else
 		{
@@ -68,28 +71,45 @@ sub grow
 	return;
 }
 
-# Call a timing procedure on each subject in turn, $rounds times over.  Leaves
-# the times of the rounds, their 99th percentile and the share of snapshots
-# that scanned in each subject's {timing}.
-sub time_call
+# Call $take on each subject in turn, $rounds times over.  It returns a hash,
+# and the subject's {results} lists each key's values.
+sub in_turns
 {
-	my ($call, $rounds, @order) = @_;
-	@$_{qw(results before)} = ([], $_->stats) for @order;
+	my ($rounds, $take, @order) = @_;
+	@$_{qw(results before)} = ({}, $_->stats) for @order;
 	for (1 .. $rounds)
 	{
-		push @{ $_->{results} }, $_->server->session->query($call) for @order;
+		for my $subject (@order)
+		{
+			my $result = $take->($subject);
+			push @{ $subject->{results}{$_} }, $result->{$_} for keys %$result;
+		}
 		push @order, shift @order;
 	}
-	for my $subject (@order)
-	{
-		my @results = @{ $subject->{results} };
-		$subject->{timing} = {
-			times => [ map { $_->{typical} } @results ],
-			p99_ns => median(map { $_->{p99} } @results),
-			scanned => $subject->share_since($subject->{before}, 'misses')
-		};
-	}
 	return;
+}
+
+# Take snapshots in one backend while another, on a second CPU, ends xids.
+# $rate and $listed go to bench_end_xids().  Returns both backends' rates.
+sub race
+{
+	my ($subject, $rate, $listed) = @_;
+	my $committer = $subject->{committer} //= do
+	{
+		my $session = $subject->server->new_session;
+		$session->query('SELECT bench_pin(1)');
+		$session;
+	};
+	my $longer = $RACE_SECONDS + 2 * $RACE_MARGIN;
+	$committer->submit("CALL bench_end_xids($rate, $listed, $longer, NULL, NULL)");
+	sleep $RACE_MARGIN;
+	my $snapshots = $subject->server->session->query(
+		"CALL bench_take_snapshots($RACE_SECONDS, NULL, NULL)");
+	my $ends = $committer->collect;
+	return {
+		snapshots_per_s => $snapshots->{done} / $snapshots->{elapsed},
+		ends_per_s => $ends->{done} / $ends->{elapsed}
+	};
 }
 
 # End a session's xid and its transaction, and return the time of the former.
@@ -101,48 +121,41 @@ sub end_xid
 	return $ns;
 }
 
-# Time the commit of the oldest open writer, into each subject's {timing}.  A
-# few backends take xids, every open writer begins anew, and then the few end
-# their xids in order, so that each is the oldest when its turn comes.
+# Time the commit of the oldest open writer.  A few backends take xids, every
+# open writer begins anew, and then the few end their xids in order, so that
+# each is the oldest when its turn comes.
 sub time_oldest_commits
 {
 	my ($self) = @_;
 	for my $subject ($self->subjects)
 	{
-		my @oldest =
-		  map { $subject->server->new_session } 1 .. $OLDEST_WRITERS;
+		my @oldest = map { $subject->server->new_session } 1 .. $OLDEST_WRITERS;
 
 		# Take some of the page faults of a new backend now.
 		$_->query('CALL bench_short_commits(100, NULL, NULL)') for @oldest;
 		$_->query('BEGIN; SELECT bench_begin_xid(0)') for @oldest;
 		$subject->{background}->renew($SUBXACTS);
 		$subject->server->flush_wal;
-		@$subject{qw(oldest timing)} = (\@oldest, { times => [] });
+		$subject->{oldest} = \@oldest;
 	}
-	for (1 .. $OLDEST_WRITERS)
-	{
-		push @{ $_->{timing}{times} },
-		  end_xid(shift @{ $_->{oldest} })
-		  for $self->subjects;
-	}
-	return;
+	return in_turns($OLDEST_WRITERS,
+		sub { return { ns => end_xid(shift @{ $_[0]{oldest} }) } },
+		$self->subjects);
 }
 
-# End all open writers, oldest first, and leave the longest of these commits
-# in each subject's {timing}.  The writers trade their xids for the module's
-# first, and get real ones again at the end.
+# Time the longest commit while all open writers end, oldest first.  They trade
+# their xids for the module's first, and get real ones again at the end.
 sub time_worst_commits
 {
 	my ($self) = @_;
-	$_->{timing} = { times => [] } for $self->subjects;
-	for my $subject (($self->subjects) x $DRAININGS)
-	{
+	my $drain = sub {
+		my ($subject) = @_;
 		my @writers = $subject->{background}->connections;
-		$_->query("COMMIT; BEGIN; SELECT bench_begin_xid($SUBXACTS)")
-		  for @writers;
+		$_->query("COMMIT; BEGIN; SELECT bench_begin_xid($SUBXACTS)") for @writers;
 		$subject->server->flush_wal;
-		push @{ $subject->{timing}{times} }, max map { end_xid($_) } @writers;
-	}
+		return { ns => max map { end_xid($_) } @writers };
+	};
+	in_turns($DRAININGS, $drain, $self->subjects);
 	$_->{background}->renew($SUBXACTS) for $self->subjects;
 	return;
 }

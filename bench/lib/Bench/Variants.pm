@@ -8,6 +8,8 @@ use Exporter qw(import);
 
 our @EXPORT_OK = qw(variant parse_setting);
 
+my @REBUILD = ('hooked', 'active', 'snapcache.strategy' => 'rebuild');
+
 # name => [installation, expected snapcache state if loaded, settings]
 my %VARIANTS = (
 	stock => ['stock'],
@@ -18,17 +20,9 @@ my %VARIANTS = (
 	disabled => [ 'hooked', 'disabled', 'snapcache.enabled' => 'off' ],
 	incremental =>
 	  [ 'hooked', 'active', 'snapcache.strategy' => 'incremental' ],
-	rebuild => [ 'hooked', 'active', 'snapcache.strategy' => 'rebuild' ],
-	'rebuild-flight' => [
-		'hooked', 'active',
-		'snapcache.strategy' => 'rebuild',
-		'snapcache.single_flight' => 'on'
-	],
-	'rebuild-noflight' => [
-		'hooked', 'active',
-		'snapcache.strategy' => 'rebuild',
-		'snapcache.single_flight' => 'off'
-	]);
+	rebuild => [@REBUILD],
+	'rebuild-flight' => [ @REBUILD, 'snapcache.single_flight' => 'on' ],
+	'rebuild-noflight' => [ @REBUILD, 'snapcache.single_flight' => 'off' ]);
 
 sub parse_setting
 {
