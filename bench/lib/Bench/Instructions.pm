@@ -3,10 +3,16 @@
 # The whole server runs under valgrind with instrumentation off, and loading
 # the bench module turns it on in the one backend to be counted.  Taking the
 # difference between a long and a short run removes the cost of connecting.
+#
+# Two parts are set aside, since they differ between two runs of one binary.
+# What malloc() and free() take hangs on the layout of the heap, and how often
+# statistics are flushed hangs on the clock.
 package Bench::Instructions;
 
 use strict;
 use warnings FATAL => 'all';
+
+use List::Util qw(sum0);
 
 use Bench::Module  qw(module_path);
 use Bench::Process qw(owned_folder progress);
@@ -30,6 +36,7 @@ my @COLUMNS = (
 	server => '%-16s',
 	instructions => '%12.0f',
 	percent_more => '%12.3f',
+	in_malloc => '%9.0f',
 	at_most => '%7s',
 	verdict => '%s');
 
@@ -47,7 +54,7 @@ sub measure
 	for my $variant (variant('stock'), @variants)
 	{
 		progress("$name: counting instructions of $variant->{name}");
-		my $count = per_transaction($opt, $w, $variant);
+		my ($count, $in_malloc) = per_transaction($opt, $w, $variant);
 		$stock //= $count;
 		my $more = 100 * ($count / $stock - 1);
 		my $target = $TARGETS{ $variant->{name} };
@@ -58,6 +65,7 @@ sub measure
 			server => $variant->{name},
 			instructions => $count,
 			percent_more => $more,
+			in_malloc => $in_malloc,
 			at_most => $target,
 			verdict => $target && verdict($opt, $more <= $target));
 	}
@@ -73,6 +81,7 @@ sub per_transaction
 		$opt, $w, $variant,
 		wrapper => [
 			qw(valgrind --quiet --tool=callgrind --instr-atstart=no --vgdb=no),
+			'--compress-strings=no',
 			"--callgrind-out-file=$profiles/%p"
 		]);
 
@@ -80,9 +89,17 @@ sub per_transaction
 	$subject->load(clients => 1, transactions => $long, seed => 1);
 	my ($few, $many) = map { count_run($opt, $subject, $_) } $short, $long;
 	$subject->finish;
-	return ($many - $few) / ($long - $short);
+	return map { ($many->[$_] - $few->[$_]) / ($long - $short) } 0, 1;
 }
 
+# The instructions in a profile's calls of the functions that match.
+sub spent_in
+{
+	my ($profile, $functions) = @_;
+	return sum0 $profile =~ /^cfn=(?:$functions)\ncalls=.*\n\S+ (\d+)$/mg;
+}
+
+# Returns the count without the parts that vary, and the part of malloc().
 sub count_run
 {
 	my ($opt, $subject, $transactions) = @_;
@@ -102,14 +119,19 @@ sub count_run
 	  (slurp($server->{log}) =~ /counting instructions in process (\d+)/g)[-1]
 	  // die "the bench module did not start callgrind\n"
 	  . "HINT: It needs valgrind/callgrind.h when it is compiled.\n";
-	my $total;
+	my ($profile, $total);
 	$server->wait_to(
 		'write a callgrind profile',
 		sub {
-			-e "$profiles/$pid"
-			  and ($total) = slurp("$profiles/$pid") =~ /^totals: (\d+)\n/m;
+			$profile = -e "$profiles/$pid" ? slurp("$profiles/$pid") : '';
+			($total) = $profile =~ /^totals: (\d+)\n/m;
+			return $total;
 		});
-	return $total;
+	my $in_malloc = spent_in($profile, 'malloc|free');
+	return [
+		$total - $in_malloc - spent_in($profile, 'pgstat_report_stat'),
+		$in_malloc
+	];
 }
 
 1;
