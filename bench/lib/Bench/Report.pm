@@ -6,11 +6,11 @@ use strict;
 use warnings FATAL => 'all';
 
 use Exporter   qw(import);
-use List::Util qw(pairs);
+use List::Util qw(min max pairs sum);
 
 use Plumbing qw(spew);
 
-our @EXPORT_OK = qw(median ratios beside_csv verdict);
+our @EXPORT_OK = qw(median ratios spread mean_with_margin beside_csv verdict);
 
 my %reports;
 my $last_shown = '';
@@ -26,6 +26,28 @@ sub ratios
 {
 	my ($over, $under) = @_;
 	return map { $over->[$_] / $under->[$_] } 0 .. $#$over;
+}
+
+# Columns for the rounds' ratios: their median under $name, and their range.
+sub spread
+{
+	my ($name, @ratios) = @_;
+	return ($name => median(@ratios), min => min(@ratios), max => max(@ratios));
+}
+
+# The geometric mean of ratios that are independent of each other, and half the
+# width of its 95% confidence interval.
+sub mean_with_margin
+{
+	my @logs = map { log } @_;
+	my $mean = sum(@logs) / @logs;
+	my $df = $#logs;
+	return (exp $mean, undef) if $df < 4;
+
+	# Student's t, to within 1% from there on
+	my $t = 1.96 + 2.4 / $df + 3 / $df**2;
+	my $error = sqrt(sum(map { ($_ - $mean)**2 } @logs) / $df / @logs);
+	return (exp $mean, exp($mean + $t * $error) - exp $mean);
 }
 
 # The path of a file that belongs with the main CSV file.

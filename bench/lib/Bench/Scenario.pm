@@ -10,12 +10,11 @@ package Bench::Scenario;
 use strict;
 use warnings FATAL => 'all';
 
-use List::Util  qw(min max);
 use Time::HiRes qw(time);
 
 use Bench::Limits  qw(servers_that_fit);
 use Bench::Process qw(progress);
-use Bench::Report  qw(median ratios beside_csv verdict);
+use Bench::Report  qw(median ratios spread beside_csv verdict);
 use Bench::Scenario::DeletedRows;
 use Bench::Scenario::Replay;
 use Bench::Scenario::Restart;
@@ -48,7 +47,7 @@ sub measure
 	my ($opt, $name) = @_;
 	my $w = workload($opt, $name);
 	my $class = $CLASSES{ $w->{scenario} };
-	my $room = servers_that_fit($w->{idle} + $w->{writers}, 2);
+	my $room = servers_that_fit($w->{idle} + $w->{writers});
 	my @variants = @{ $opt->{variants} };
 	while (my @batch = splice @variants, 0, $room - 1)
 	{
@@ -94,9 +93,7 @@ sub report
 		pg => $opt->{pg},
 		workload => $w->{name},
 		server => $server,
-		of_stock => median(@ratios),
-		min => min(@ratios),
-		max => max(@ratios),
+		spread(of_stock => @ratios),
 		cost => median(@{ $subject->{costs} }),
 		stock_cost => median(@{ $stock->{costs} }),
 		unit => $class->unit,

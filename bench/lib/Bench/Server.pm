@@ -1,15 +1,20 @@
 # One scratch server, on a private socket.
+#
+# PostgreSQL::Test::Cluster will not do here: it takes over standard output,
+# can't run under root, and starts postgres through pg_ctl, which is too coarse
+# to time and can't put valgrind in front.
 package Bench::Server;
 
 use strict;
 use warnings FATAL => 'all';
 
 use File::Path  qw(remove_tree);
+use List::Util  qw(tail);
 use Time::HiRes qw(sleep time);
 
 use Bench::Process qw(owned_folder spawn alive finish run);
 use Bench::Session;
-use Plumbing qw(slurp spew wait_until);
+use Plumbing qw(slurp spew);
 
 my $serial = 0;
 my $PORT = 5432;    # only names the socket
@@ -46,18 +51,11 @@ sub launch
 		unprivileged => 1,
 		stop_signal => 'QUIT');
 
-	# wait_to() polls too seldom for a start that is being timed.
-	my $deadline = time + $PATIENCE;
-	sleep 0.001 while alive($self->{pid}) && !$self->ready && time < $deadline;
-	$self->wait_to('accept connections',
-		sub { $self->{session} = eval { $self->new_session } });
+	$self->wait_to(
+		'accept connections',
+		sub { eval { slurp("$self->{data}/postmaster.pid") =~ /^ready/m } });
+	$self->{session} = $self->new_session;
 	return;
-}
-
-sub ready
-{
-	my ($self) = @_;
-	return (eval { slurp("$self->{data}/postmaster.pid") } // '') =~ /^ready/m;
 }
 
 sub create_data_folder
@@ -106,23 +104,25 @@ sub configure
 	return;
 }
 
+# Polls often enough for a start that is being timed.
 sub wait_to
 {
 	my ($self, $what, $condition) = @_;
-	my $done;
-	wait_until($PATIENCE,
-		sub { ($done = $condition->()) || !alive($self->{pid}) });
-	die "the server in $self->{prefix} did not $what; its log ends:\n",
-	  $self->log_tail
-	  if !$done;
+	my $deadline = time + $PATIENCE;
+	until ($condition->())
+	{
+		die "the server in $self->{prefix} did not $what; its log ends:\n",
+		  $self->log_tail
+		  if !alive($self->{pid}) || time > $deadline;
+		sleep 0.002;
+	}
 	return;
 }
 
 sub log_tail
 {
 	my ($self) = @_;
-	my @lines = split /^/, slurp($self->{log});
-	return @lines > 20 ? @lines[ -20 .. -1 ] : @lines;
+	return tail 20, split /^/, slurp($self->{log});
 }
 
 sub program
@@ -184,8 +184,8 @@ sub catch_up
 	return;
 }
 
-# Shut down cleanly, and return the data folder for use as a template.
-sub freeze
+# Shut down cleanly, and return the data folder.
+sub stop
 {
 	my ($self) = @_;
 	kill 'INT', $self->{pid};

@@ -51,8 +51,7 @@ sub server
 	return $self->{server};
 }
 
-# Churn where the workload says so, then read the table through its index,
-# which loads both and sets hint bits.  All the subjects work at once.
+# Churn where the workload says so, and warm up.  All the subjects work at once.
 sub prepare_all
 {
 	my (@subjects) = @_;
@@ -68,18 +67,35 @@ sub prepare_all
 		$subject->{primary}->flush_wal;
 		$subject->server->catch_up if $w->{standby};
 	}
-	Bench::Background::run_on(
-		'SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;'
-		  . (
-			$w->{scale}
-			? 'SELECT sum(abalance) FROM pgbench_accounts WHERE aid > 0'
-			: 'SELECT sum(v) FROM items WHERE id > 0'),
-		map { $_->server->session } @subjects);
+	warm_all(@subjects);
 	$_->check for @subjects;
 
 	# Or the kernel would write the copied folders out during the runs.
 	run([ 'sync', '-f', $subjects[0]->server->{folder} ])
 	  if !$subjects[0]{opt}{smoke};
+	return;
+}
+
+# Read the table through its index, which loads both and sets hint bits.
+sub warm_all
+{
+	my (@subjects) = @_;
+	Bench::Background::run_on(
+		'SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;'
+		  . (
+			$subjects[0]{workload}{scale}
+			? 'SELECT sum(abalance) FROM pgbench_accounts WHERE aid > 0'
+			: 'SELECT sum(v) FROM items WHERE id > 0'),
+		map { $_->server->session } @subjects);
+	return;
+}
+
+# Shut down, for the caller to launch the server again.  That forgets mismatches.
+sub stop
+{
+	my ($self) = @_;
+	$self->check;
+	$self->server->stop;
 	return;
 }
 
@@ -137,7 +153,7 @@ sub stats
 {
 	my ($self) = @_;
 	return $self->{variant}{state}
-	  && $self->server->session->query('SELECT * FROM snapcache_stats');
+	  && $self->server->session->query('TABLE snapcache_stats');
 }
 
 # The share of snapshots that @counters counted since stats() returned $before.
@@ -171,7 +187,7 @@ sub check
 	return if !$variant->{state};
 	for my $server (@$self{qw(primary server)})
 	{
-		my $stats = $server->session->query('SELECT * FROM snapcache_stats');
+		my $stats = $server->session->query('TABLE snapcache_stats');
 		die "$variant->{name}: $stats->{mismatches} snapshots differed from "
 		  . "core's; the server's log ends:\n", $server->log_tail
 		  if $stats->{mismatches};

@@ -57,7 +57,7 @@ sub build
 		  . Bench::Background::subtransactions($w->{subxacts})
 		  . "PREPARE TRANSACTION '$_'")
 	  for 1 .. $w->{prepared};
-	return $server->freeze;
+	return $server->stop;
 }
 
 1;

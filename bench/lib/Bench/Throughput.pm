@@ -4,13 +4,13 @@ package Bench::Throughput;
 use strict;
 use warnings FATAL => 'all';
 
-use List::Util qw(min max pairs uniq);
+use List::Util qw(pairs uniq);
 use POSIX      qw(ceil);
 
 use Bench::Diagnostics;
 use Bench::Limits  qw(servers_that_fit);
 use Bench::Process qw(progress);
-use Bench::Report  qw(median ratios verdict);
+use Bench::Report  qw(median ratios spread mean_with_margin verdict);
 use Bench::Subject;
 use Bench::Turns;
 use Bench::Variants  qw(variant);
@@ -28,6 +28,8 @@ my @COLUMNS = (
 	ratio => '%6.3f',
 	min => '%5.2f',
 	max => '%5.2f',
+	mean => '%6.3f',
+	ci95 => '%5.3f',
 	tps => '%7.0f',
 	versus_tps => '%10.0f',
 	scanned => '%8.6f',
@@ -43,7 +45,7 @@ sub measure
 	unshift @variants, variant('stock') if $w->{versus};
 
 	# Usually one batch takes every variant.
-	my $room = servers_that_fit($w->{idle} + $w->{writers}, 2);
+	my $room = servers_that_fit($w->{idle} + $w->{writers});
 	my $batch_size = $w->{versus} ? int($room / 2) : $room - 1;
 	my @rows;
 	while (my @batch = splice @variants, 0, $batch_size)
@@ -78,7 +80,6 @@ sub measure_batch
 	for my $clients (@{ $w->{clients} })
 	{
 		progress("$w->{name}: measuring with $clients clients");
-		$_->{before} = $_->stats for @subjects;
 		Bench::Turns::run_rounds($opt, $clients, @subjects);
 		$_->check for @subjects;
 		push @rows, map { report($opt, $w, $clients, @$_) } pairs @comparisons;
@@ -101,15 +102,15 @@ sub report
 		clients => $clients,
 		server => $subject->{variant}{name},
 		versus => $w->{versus_name} // 'stock',
-		ratio => median(@ratios),
-		min => min(@ratios),
-		max => max(@ratios),
+		spread(ratio => @ratios),
 		tps => median(@{ $subject->{rates} }),
 		versus_tps => median(@{ $baseline->{rates} }),
 		scanned => $subject->share_since($subject->{before}, 'misses'),
 		ratios => join(' ', map { sprintf '%.4f', $_ } @ratios));
+	@row{qw(mean ci95)} = mean_with_margin(@ratios) if $w->{solo};
 
-	$row{target} = $w->{targets}{"$row{server} $row{pg}"} // $w->{targets}{ $row{server} };
+	$row{target} = $w->{targets}{"$row{server} $row{pg}"}
+	  // $w->{targets}{ $row{server} };
 	if (my $target = $row{target})
 	{
 		$row{verdict} = verdict($opt,

@@ -2,7 +2,7 @@
 #
 # A shared machine's speed drifts from second to second, and a new backend
 # spends its first second on page faults.  So each subject has one pgbench for
-# all rounds, which is stopped and continued by signal, and a transaction counts
+# many turns, which is stopped and continued by signal, and a transaction counts
 # for the turn in which pgbench's log says that it ended.
 package Bench::Turns;
 
@@ -13,21 +13,22 @@ use List::Util  qw(min max sum0);
 use POSIX       qw(ceil);
 use Time::HiRes qw(sleep time);
 
-use Bench::Process qw(scratch_path spawn alive finish);
+use Bench::Process qw(scratch_path spawn alive finish run);
+use Bench::Subject;
 use Plumbing qw(slurp);
 
 my $TURN_SECONDS = 0.2;
+my $SOLO_TURN_SECONDS = 0.05;
 my $TURN_LATENCIES = 25;    # a turn is at least so many transactions deep
 my $SETTLING = 0.1;         # the share of a turn that does not count
 
 sub start
 {
-	my ($subject, $clients, $number) = @_;
+	my ($subject, $number, %load) = @_;
 	my $name = scratch_path("turns-$number");
 	my $load = { subject => $subject, name => $name, spent => 0, turns => [] };
 	my ($command, %options) = $subject->pgbench(
-		clients => $clients,
-		seed => 1,
+		%load,
 		seconds => 1_000_000,
 		options => [ '--log', "--log-prefix=$name" ]);
 
@@ -105,22 +106,22 @@ sub rates
 	return map { ($count[$_] // 0) / $seconds[$_] } 1 .. $#seconds;
 }
 
-# Warm up for one round, run --pairs more, and leave each subject's rates in
-# its {rates}.
-sub run_rounds
+# Warm up for one round, run $rounds more, and add each subject's rates to its
+# {rates}.  %load goes to pgbench().
+sub take_rounds
 {
-	my ($opt, $clients, @subjects) = @_;
-	my @loads = map { start($subjects[$_], $clients, $_) } 0 .. $#subjects;
+	my ($opt, $rounds, $turn_seconds, $subjects, %load) = @_;
+	my @loads = map { start($subjects->[$_], $_, %load) } 0 .. $#$subjects;
 	take_turn($_, 0, $opt->{seconds}) for @loads;
 
 	my $fewest = min map {
 		sum0 map { slurp($_) =~ tr/\n// } logs($_)
 	} @loads;
-	my $latency = $clients * $opt->{seconds} / max($fewest, 1);
+	my $latency = $load{clients} * $opt->{seconds} / max($fewest, 1);
 	my $turns =
-	  ceil($opt->{seconds} / max($TURN_SECONDS, $TURN_LATENCIES * $latency));
+	  ceil($opt->{seconds} / max($turn_seconds, $TURN_LATENCIES * $latency));
 
-	for my $round (1 .. $opt->{pairs})
+	for my $round (1 .. $rounds)
 	{
 		for (1 .. $turns)
 		{
@@ -134,8 +135,46 @@ sub run_rounds
 	}
 
 	stop($_) for @loads;
-	$_->{subject}{rates} = [ rates($_) ] for @loads;
+	push @{ $_->{subject}{rates} }, rates($_) for @loads;
 	return;
+}
+
+# A lone client's rate hangs on two things that last as long as the processes
+# do, so that no number of turns would average them out.  One is whether it
+# shares a CPU with its backend, or has to wake another: so both get the same
+# CPU, where whatever the backend spends counts in full.  The other is where the
+# server lies in memory: so each round has newly started servers.
+sub take_solo_rounds
+{
+	my ($opt, @subjects) = @_;
+	my ($cpu) = slurp('/proc/self/status') =~ /^Cpus_allowed_list:.*\b(\d+)$/m;
+	for my $round (1 .. $opt->{pairs})
+	{
+		$_->stop for @subjects;
+		$_->server->launch for @subjects;
+		Bench::Subject::warm_all(@subjects);
+		run([ qw(taskset -p -c), $cpu, $_->server->{pid} ]) for @subjects;
+		$_->{before} = $_->stats for @subjects;
+		take_rounds(
+			$opt, 1, $SOLO_TURN_SECONDS, \@subjects,
+			clients => 1,
+			seed => $round,
+			wrapper => [ qw(taskset -c), $cpu ]);
+		push @subjects, shift @subjects;
+	}
+	return;
+}
+
+# Leave each subject's rate in each of --pairs rounds in its {rates}.
+sub run_rounds
+{
+	my ($opt, $clients, @subjects) = @_;
+	@$_{qw(rates before)} = ([], $_->stats) for @subjects;
+	return take_solo_rounds($opt, @subjects) if $subjects[0]{workload}{solo};
+	return take_rounds(
+		$opt, $opt->{pairs}, $TURN_SECONDS, \@subjects,
+		clients => $clients,
+		seed => 1);
 }
 
 1;

@@ -1,6 +1,7 @@
-# The workloads and their targets; bench/README.md describes them.
+# The workloads and their targets; docs/benchmarks.md describes them.
 #
 #   clients    one result for each count; scaled unless fixed_clients is set
+#   solo       one client, measured as take_solo_rounds() in Bench::Turns says
 #   mix        files of bench/scripts, with weights
 #   scale      pgbench -N at this scale, in place of a mix
 #   setup      SQL to run before the background connections open
@@ -83,6 +84,7 @@ my @WORKLOADS = (
 	'one-client' => {
 		clients => [1],
 		fixed_clients => 1,
+		solo => 1,
 		mix => [qw(point@1 write@1)],
 		@NO_LOSS
 	},

@@ -16,10 +16,7 @@ sub sample
 {
 	my ($class, $subject) = @_;
 	my $server = $subject->server;
-
-	# A restart forgets mismatches.
-	$subject->check;
-	$server->freeze;
+	$subject->stop;
 
 	my $start = time;
 	$server->launch;
