@@ -8,7 +8,36 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: snapcache found a wrong snapshot and is off until a restart
+          summary: >-
+            snapcache found a wrong snapshot or lost track of a transaction ID,
+            and is off until a restart; the server log says which
+
+      # When a query fails or hangs, the exporter goes on serving its last result.
+      - alert: SnapcacheNotAnswering
+        expr: |
+          max without (col, query) (
+            sql_exporter_last_scrape_failed{query="snapcache_state"} == 1
+              or changes(sql_snapcache_clock{col="seconds"}[5m]) == bool 0
+          ) == 1
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: >-
+            snapcache_stats cannot be read, so the other metrics are stale; the
+            server may be down, or running without snapcache preloaded
+
+      # From a target that used to have them, or else from all
+      - alert: SnapcacheMetricsMissing
+        expr: |
+          (up and on (job, instance) last_over_time(sql_snapcache_state[1d])
+            unless on (job, instance) sql_snapcache_state)
+            or on () absent(sql_snapcache_state)
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: the exporter is down, or has never been able to read snapcache_stats
 
       # Leave this one out while you are trying snapcache on a stock server.
       - alert: SnapcacheOnlyObserving

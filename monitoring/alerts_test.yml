@@ -51,6 +51,8 @@ tests:
   - name: a trickle of fallbacks is normal
     interval: 1m
     input_series:
+      - series: sql_snapcache_state{state="active"}
+        values: 1+0x30
       - series: sql_snapcache_count{col="fallbacks_locked", strategy="incremental"}
         values: 0+60000x30
       - series: sql_snapcache_count{col="fallbacks_subtrans", strategy="incremental"}
@@ -69,6 +71,8 @@ tests:
   - name: misses are normal under rebuild
     interval: 1m
     input_series:
+      - series: sql_snapcache_state{state="active"}
+        values: 1+0x30
       - series: sql_snapcache_count{col="hits", strategy="rebuild"}
         values: 0+60000x30
       - series: sql_snapcache_count{col="misses", strategy="rebuild"}
@@ -81,6 +85,8 @@ tests:
   - name: a burst of misses passes
     interval: 1m
     input_series:
+      - series: sql_snapcache_state{state="active"}
+        values: 1+0x30
       - series: sql_snapcache_count{col="hits", strategy="incremental"}
         values: 0+60000x30
       - series: sql_snapcache_count{col="misses", strategy="incremental"}
@@ -96,6 +102,8 @@ tests:
   - name: lasting fallbacks fire
     interval: 1m
     input_series:
+      - series: sql_snapcache_state{state="active"}
+        values: 1+0x30
       - series: sql_snapcache_count{col="fallbacks_locked", strategy="incremental"}
         values: 0+30000x30
       - series: sql_snapcache_count{col="fallbacks_subtrans", strategy="incremental"}
@@ -116,3 +124,56 @@ tests:
           - {labels: '{alertname="SnapcacheScanning"}', value: 1}
           - {labels: '{alertname="SnapcacheLocking"}', value: 1}
           - {labels: '{alertname="SnapcacheSubtransFallback"}', value: 1}
+
+  - name: a restart passes, but queries that go on failing fire once
+    interval: 1m
+    input_series:
+      - series: sql_snapcache_state{state="assisting"}
+        values: 1+0x30
+      - series: sql_exporter_last_scrape_failed{query="snapcache_state"}
+        values: 0 0 1 1 0+0x5 1+0x20
+      - series: sql_snapcache_clock{col="seconds"}
+        values: 0 60 60 60 240+60x5 540+0x20
+    promql_expr_test:
+      - expr: count by (alertname) (count_over_time(ALERTS{alertstate="firing"}[11m]))
+        eval_time: 11m
+        exp_samples: []
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 12m
+        exp_samples:
+          - {labels: '{alertname="SnapcacheNotAnswering"}', value: 1}
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{alertname="SnapcacheNotAnswering"}', value: 1}
+
+  - name: one exporter of two stops, and other targets do not count
+    interval: 1m
+    input_series:
+      - series: up{job="sql", instance="a"}
+        values: 1+0x30
+      - series: sql_snapcache_state{job="sql", instance="a", state="active"}
+        values: 1+0x30
+      - series: up{job="sql", instance="b"}
+        values: 1+0x9 0+0x20
+      - series: sql_snapcache_state{job="sql", instance="b", state="active"}
+        values: 1+0x9 stale
+      - series: up{job="node", instance="c"}
+        values: 0+0x30
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 14m
+        exp_samples: []
+      - expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{alertname="SnapcacheMetricsMissing", instance="b"}', value: 1}
+
+  - name: no metrics at all fires
+    interval: 1m
+    input_series: []
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{alertname="SnapcacheMetricsMissing"}', value: 1}

@@ -18,6 +18,12 @@ jobs:
           FROM snapcache_stats s,
                unnest('{active,assisting,disabled,observing,suspended}'::text[]) name
 
+      # sql_snapcache_clock{col="seconds"} stands still if the others are stale.
+      - name: snapcache_clock
+        help: Time at which snapcache_stats was last read, by the server's clock
+        values: [seconds]
+        query: SELECT date_part('epoch', now()) AS seconds FROM snapcache_stats
+
       # sql_snapcache_count{col="misses"} and so on
       - name: snapcache_count
         help: Counters of snapcache_stats, since the last reset or restart
