@@ -72,7 +72,7 @@ is(look(), '0|8 xids, 0 subxids, overflowed, sorted', 'the queue is full');
 cmp_ok(counter($watch, 'fallbacks_unlisted'), '>', 0, 'is counted');
 finish(8 * 251, @writers);
 
-# Subxids pile up in the entry.
+# Subxids pile up in the shared snapshot.
 @writers = ();
 until (counter($watch, 'fallbacks_unlisted') > 0 || @writers == 27)
 {
@@ -88,7 +88,7 @@ until (counter($watch, 'fallbacks_unlisted') > 0 || @writers == 27)
 	push @writers, $writer;
 	commit_something($node);
 }
-is(counter($watch, 'fallbacks_unlisted'), 1, 'the entry is full');
+is(counter($watch, 'fallbacks_unlisted'), 1, 'the shared snapshot is full');
 is( look(),
 	'0|' . @writers . ' xids, 0 subxids, overflowed, sorted',
 	'and its readers know');

@@ -37,7 +37,7 @@ for my $case (@cases)
 	my $vandal = counter_session($node);
 
 	commit_something($node);
-	$writer->query_safe('SELECT');    # has the entry built, under rebuild
+	$writer->query_safe('SELECT');    # has the shared snapshot built, under rebuild
 	$vandal->query_safe(
 		"SELECT test_damage('$damage', name, size) FROM pg_shmem_allocations
 		 WHERE name = 'snapcache $area'");

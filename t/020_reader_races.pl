@@ -25,7 +25,7 @@ my $begin = 'BEGIN ISOLATION LEVEL REPEATABLE READ';
 my $count = 'SELECT count(*) FROM t';
 my $xmin = "SELECT backend_xmin FROM pg_stat_activity WHERE pid = $pid";
 
-# Leave the entry valid and newer than the reader's own snapshot.
+# Leave the shared snapshot valid and newer than the reader's own snapshot.
 sub move_on
 {
 	commit_something($node);
@@ -107,11 +107,14 @@ is(counter($reader, 'state, mismatches'),
 # Every serializable transaction waits for a lock that is held around its
 # snapshot, so nothing is compared there.
 my $serializable = 'BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT 1; COMMIT';
+my ($other, $watch) = map { session($node) } 1, 2;
+my $other_pid = $other->query_safe('SELECT pg_backend_pid()');
 $reader->query_safe($serializable);
 $paused = pause_in($reader, $pid, 'comparing', $serializable);
-is($node->safe_psql('postgres', $serializable, timeout => $PostgreSQL::Test::Utils::timeout_default),
-	1, 'a comparison holds up no serializable transaction');
+ok(!blocks_on($watch, $other, $other_pid, "$serializable;", 'SerializableXactHash'),
+	'a comparison holds up no serializable transaction');
 resume($paused);
+$_->quit for $other, $watch;
 
 # A page of the map is recycled in the middle of a lookup.
 if (incremental())

@@ -1,5 +1,5 @@
 
-# Things that happen while the entry is being written or built.
+# Things that happen while the shared snapshot is being written or built.
 #
 # needs: injection-points
 
@@ -42,7 +42,7 @@ my $paused = pause_in($publisher, $pid, 'publishing', $sql);
 send_query($_, $count) for @readers;
 ok( wait_until_waiting(
 		$watch, incremental() ? 'ProcArray' : 'SnapcacheBuild', 3),
-	'readers sleep while the entry is half written');
+	'readers sleep while the shared snapshot is half written');
 resume($paused);
 is($_->query_safe(''), 1, 'and then see the commit') for @readers;
 is(counter($watch, incremental() ? 'fallbacks_locked' : 'waits'),

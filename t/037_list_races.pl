@@ -65,7 +65,7 @@ resume($paused);
 is($reader->query_safe('COMMIT'), 'f', 'and a search too');
 $crowd->quit;
 
-# The entry still has the positions from before.
+# The shared snapshot still has the positions from before.
 ($crowd, $subxid) = crowd();
 my $watch = session($node, $begin);
 wait_until_waiting($watch, 'nothing', 0);

@@ -20,7 +20,7 @@ our @EXPORT = qw(
   strategy incremental preload_conf new_node new_standby load_test_module
   session open_writer in_subxacts commit_something stats served_cleanly
   uncached counter_session counter send_query wait_until wait_for_file
-  wait_until_waiting needs_no_lock jump_to_wraparound row_of);
+  wait_until_waiting blocks_on needs_no_lock jump_to_wraparound row_of);
 
 sub strategy { return $ENV{SNAPCACHE_STRATEGY} // 'incremental'; }
 
@@ -275,6 +275,20 @@ sub wait_until_waiting
 		});
 }
 
+# Start SQL in a session, and return whether it comes to wait for the event
+# instead of ending.  $watch is a session as for wait_until_waiting.
+sub blocks_on
+{
+	my ($watch, $session, $pid, $sql, $event) = @_;
+	my $done = PostgreSQL::Test::Utils::tempdir_short() . '/done';
+	my $blocked;
+
+	send_query($session, "$sql\n\\! touch $done\n");
+	wait_until(
+		sub { -e $done || ($blocked = $watch->query_safe("SELECT test_is_waiting($pid, '$event')") eq 't') });
+	return !!$blocked;
+}
+
 # The result of a query that runs while ProcArrayLock is held exclusively, or
 # "blocked".  The session must not verify or sample.  Needs load_test_module.
 sub needs_no_lock
@@ -284,16 +298,13 @@ sub needs_no_lock
 	my $blocker = session($node);
 	my $watch = session($node, 'BEGIN ISOLATION LEVEL REPEATABLE READ');
 	my $pid = $session->query_safe('SELECT pg_backend_pid()');
-	my $waiting = "SELECT test_is_waiting($pid, 'ProcArray')";
-	my $blocked;
 
-	$watch->query_safe("SET LOCAL snapcache.verify_rate = 0; SET LOCAL snapcache.sample = off; $waiting");
+	$watch->query_safe(
+		"SET LOCAL snapcache.verify_rate = 0; SET LOCAL snapcache.sample = off; SELECT test_is_waiting(0, '')");
 	append_to_file($gate, '');
 	send_query($blocker, "SELECT test_block_procarray('$gate')");
 	wait_for_file("$gate.paused");
-	send_query($session, "$sql \\g $gate.out\n\\! touch $gate.done\n");
-	wait_until(
-		sub { -e "$gate.done" || ($blocked = $watch->query_safe($waiting) eq 't') });
+	my $blocked = blocks_on($watch, $session, $pid, "$sql \\g $gate.out", 'ProcArray');
 	unlink "$gate.paused" or die "could not remove $gate.paused: $!";
 	$_->quit for $blocker, $watch;
 

@@ -13,6 +13,7 @@
 #include "utils/builtins.h"
 #include "utils/old_snapshot.h"
 #include "utils/snapmgr.h"
+#include "utils/timeout.h"
 #include "utils/timestamp.h"
 
 PG_MODULE_MAGIC;
@@ -32,6 +33,11 @@ control_bytes(PG_FUNCTION_ARGS)
 	PG_RETURN_BYTEA_P(cstring_to_text_with_len(start, (int) SnapMgrShmemSize()));
 }
 
+static void
+do_nothing(void)
+{
+}
+
 /*
  * Run a query and return its number of rows.  If it wants one of the control
  * struct's spinlocks, the server panics with "stuck spinlock".  Returns null
@@ -43,6 +49,12 @@ run_with_spinlocks_held(PG_FUNCTION_ARGS)
 #if defined(PG_HAVE_8BYTE_SINGLE_COPY_ATOMICITY) && SIZEOF_VOID_P >= 8
 	char	   *query = text_to_cstring(PG_GETARG_TEXT_PP(0));
 	int64		rows;
+	static TimeoutId ticker = MAX_TIMEOUTS;
+
+	/* Signals cut short a spinning process's sleeps, so it gives up sooner. */
+	if (ticker == MAX_TIMEOUTS)
+		ticker = RegisterTimeout(USER_TIMEOUT, do_nothing);
+	enable_timeout_every(ticker, GetCurrentTimestamp(), 10);
 
 	SPI_connect();
 	SpinLockAcquire(&oldSnapshotControl->mutex_current);
@@ -57,6 +69,7 @@ run_with_spinlocks_held(PG_FUNCTION_ARGS)
 		SpinLockRelease(&oldSnapshotControl->mutex_threshold);
 		SpinLockRelease(&oldSnapshotControl->mutex_latest_xmin);
 		SpinLockRelease(&oldSnapshotControl->mutex_current);
+		disable_timeout(ticker, false);
 	}
 	PG_END_TRY();
 	rows = (int64) SPI_processed;
