@@ -121,6 +121,31 @@ $locker->query_safe("COMMIT; SET snapcache.enabled = off; BEGIN ISOLATION LEVEL 
 is(needs_no_lock($node, $locker, $ask), 'blocked', 'with the cache off, core answers');
 $locker->quit;
 
+# An updater has aborted, but waits for ProcArrayLock to say so.
+{
+	my $gate = PostgreSQL::Test::Utils::tempdir_short() . '/gate';
+	my $watch = session($node, 'BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT');
+	my $sharer = session($node, 'CREATE TABLE shared AS SELECT 0 n; BEGIN; SELECT FROM shared FOR KEY SHARE');
+	my $aborter = open_writer($node, 70);
+	my $updater = session($node, 'BEGIN; SELECT pg_current_xact_id()');
+	my $blocker = session($node);
+
+	$aborter->query_safe('SAVEPOINT s; UPDATE shared SET n = 1');
+	commit_something($node);
+	append_to_file($gate, '');
+	send_query($blocker, "SELECT test_hold_procarray('$gate')");
+	wait_for_file("$gate.paused");
+	send_query($aborter, 'ROLLBACK TO s');
+	wait_until_waiting($watch, 'ProcArray', 1);
+	send_query($updater, "UPDATE shared SET n = 2 RETURNING n \\g $gate.out\n");
+
+	# After an error it would wait too.
+	wait_until(sub { -s "$gate.out" || $watch->query_safe(q{SELECT test_count_waiting('ProcArray')}) > 1 });
+	ok(-s "$gate.out", 'a row can be updated while an uncached subxid that updated it is aborting');
+	unlink "$gate.paused" or die "could not remove $gate.paused: $!";
+	$_->quit for $watch, $sharer, $aborter, $updater, $blocker;
+}
+
 $standby->promote;
 answers($standby, 'after a promotion', 302, 1);
 served_cleanly($_) for $node, $standby;
@@ -140,7 +165,7 @@ is($node->safe_psql('postgres', "$verified; $running"), uncached($node, $running
 is(stats($node)->{state}, 'active', 'pass verification');
 $node->safe_psql('postgres',
 	q{SELECT test_damage('lost hidden xid', name, size) FROM pg_shmem_allocations
-	  WHERE name = 'snapcache entry'});
+	  WHERE name = 'snapcache shared snapshot'});
 is($node->safe_psql('postgres', "$verified; SELECT test_in_progress($hidden)"),
 	't', 'a wrong answer is not given when it is verified');
 is(stats($node)->{state}, 'suspended', 'and suspends the cache');

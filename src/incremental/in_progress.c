@@ -62,14 +62,30 @@ progress_by_parent(const SharedContents *seen, TransactionId xid)
 		PROGRESS_RUNNING : PROGRESS_ENDED;
 }
 
+/*
+ * An abort reaches pg_xact before the lists.  Meanwhile core says "running" for
+ * a subxid that is cached in its PGPROC, but "ended" for any other.  That
+ * matters: MultiXactIdExpand() keeps an updater that is said to be running,
+ * beside the next one, who has seen it abort.  Only core knows which are cached,
+ * but all are unless more are running than one PGPROC holds.
+ */
+static pg_noinline Progress
+progress_of_listed_subxid(const SharedContents *seen, TransactionId xid)
+{
+	return sc_list_count(&seen->subs) > PGPROC_MAX_CACHED_SUBXIDS && TransactionIdDidAbort(xid) ?
+		PROGRESS_UNKNOWN : PROGRESS_RUNNING;
+}
+
 /* The answer for an xid before xmax that is not hidden */
 static inline Progress
 progress_by_lists(const SharedContents *seen, TransactionId xid)
 {
 	bool		recent = !xid_before(xid, seen->xmin);
 
-	if (recent && is_listed(seen, xid))
+	if (recent && sc_list_find(&sc_tops, &seen->tops, xid) != NULL)
 		return PROGRESS_RUNNING;
+	if (recent && sc_list_find(&sc_subs, &seen->subs, xid) != NULL)
+		return progress_of_listed_subxid(seen, xid);
 	if (unlikely(seen->hidden_subxids))
 		return PROGRESS_UNKNOWN;
 	if (recent && may_be_unlisted(seen, xid))
