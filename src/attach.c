@@ -66,6 +66,10 @@ sc_cache_attach(void)
 				api->version < SNAPSHOT_HOOK_VERSION ?
 				"To use the cache, rebuild the server with the patches that come with this release of snapcache." :
 				"To use the cache, install the release of snapcache that the server's patches came from.");
+	else if (sc_server_minor() < SC_OLDEST_CACHED_MINOR)
+		explain(true, "a standby of this minor release can lose rows when it exports a snapshot",
+				psprintf("To use the cache, rebuild the server from PostgreSQL %d.%d or later.",
+						 PG_MAJORVERSION_NUM, SC_OLDEST_CACHED_MINOR));
 	else if (!api->install(&sc_strategy->hooks))
 		explain(true, "another library has taken the snapshot hooks",
 				"To use the cache, remove that library from \"shared_preload_libraries\".");
@@ -100,10 +104,10 @@ sc_cache_shmem_init(void)
 	sc_strategy->shmem_init();
 }
 
-EntrySummary
+SharedSummary
 sc_cache_summarize(void)
 {
-	static const EntrySummary none = {0};
+	static const SharedSummary none = {0};
 
 	return snapcache_core != NULL ? sc_strategy->summarize() : none;
 }

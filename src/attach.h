@@ -16,6 +16,6 @@ extern const Strategy *sc_strategy;
 extern void sc_cache_attach(void);
 extern void sc_cache_shmem_request(void);
 extern void sc_cache_shmem_init(void);
-extern EntrySummary sc_cache_summarize(void);
+extern SharedSummary sc_cache_summarize(void);
 
 #endif							/* SNAPCACHE_ATTACH_H */

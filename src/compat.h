@@ -15,6 +15,20 @@
 /* Is there a folder in patches/ for this major? */
 #define SC_HAS_PATCHES (PG_VERSION_NUM / 10000 != 16)
 
+/* The first minor whose ExportSnapshot() keeps the xids of a recovery snapshot */
+#if PG_VERSION_NUM < 160000
+#define SC_SOUND_EXPORT_MINOR 20
+#elif PG_VERSION_NUM < 170000
+#define SC_SOUND_EXPORT_MINOR 16
+#elif PG_VERSION_NUM < 180000
+#define SC_SOUND_EXPORT_MINOR 12
+#else
+#define SC_SOUND_EXPORT_MINOR 7
+#endif
+
+/* The oldest minor for the cache.  The patches of the other majors have that fix. */
+#define SC_OLDEST_CACHED_MINOR (PG_MAJORVERSION_NUM == 17 ? SC_SOUND_EXPORT_MINOR : 0)
+
 #if PG_VERSION_NUM < 160000
 #define sc_init_buffer_tag(tag, rel, block) \
 	INIT_BUFFERTAG(*(tag), (rel)->rd_node, MAIN_FORKNUM, block)

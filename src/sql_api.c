@@ -187,21 +187,21 @@ snapcache_reset(PG_FUNCTION_ARGS)
 Datum
 snapcache_snapshot(PG_FUNCTION_ARGS)
 {
-	EntrySummary entry;
+	SharedSummary shared;
 	bool		published;
 	ResultRow	row = {0};
 
 	require_preload();
 
-	entry = sc_cache_summarize();
-	published = TransactionIdIsValid(entry.xmax);
+	shared = sc_cache_summarize();
+	published = TransactionIdIsValid(shared.xmax);
 
-	add_if(&row, published, TransactionIdGetDatum(entry.xmin));
-	add_if(&row, published, TransactionIdGetDatum(entry.xmax));
-	add_if(&row, published, Int32GetDatum(entry.xid_count));
-	add_if(&row, published, Int32GetDatum(entry.subxid_count));
-	add_if(&row, published, BoolGetDatum(entry.overflowed));
-	add(&row, BoolGetDatum(entry.valid));
+	add_if(&row, published, TransactionIdGetDatum(shared.xmin));
+	add_if(&row, published, TransactionIdGetDatum(shared.xmax));
+	add_if(&row, published, Int32GetDatum(shared.xid_count));
+	add_if(&row, published, Int32GetDatum(shared.subxid_count));
+	add_if(&row, published, BoolGetDatum(shared.overflowed));
+	add(&row, BoolGetDatum(shared.valid));
 
 	return form_result(fcinfo, &row);
 }

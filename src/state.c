@@ -9,6 +9,8 @@
 
 #include "storage/ipc.h"
 #include "storage/shmem.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
 
 #include "settings.h"
 #include "state.h"
@@ -40,6 +42,13 @@ sc_state_name(void)
 	if (snapcache_core == NULL)
 		return snapcache_enabled && snapcache_resolve_overflow ? "assisting" : "observing";
 	return snapcache_enabled ? "active" : "disabled";
+}
+
+/* The server need not be of the minor release that we were built for. */
+int
+sc_server_minor(void)
+{
+	return pg_strtoint32(GetConfigOption("server_version_num", false, false)) % 10000;
 }
 
 /*

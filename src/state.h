@@ -25,6 +25,7 @@ extern volatile bool *sc_suspended;
 extern void sc_state_shmem_request(void);
 extern void sc_state_shmem_init(void);
 extern const char *sc_state_name(void);
+extern int	sc_server_minor(void);
 extern LWLock *sc_named_lock(const char *tranche);
 extern void sc_request_named_lock(const char *tranche);
 

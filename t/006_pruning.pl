@@ -86,7 +86,7 @@ $_->quit for $reader, $keeper;
 
 # An oldestXid that stood still would end up in the future.
 my $oldest = q{SELECT test_oldest_xid(size) FROM pg_shmem_allocations
-	WHERE name = 'snapcache entry'};
+	WHERE name = 'snapcache shared snapshot'};
 my $before = $node->safe_psql('postgres', $oldest);
 $node->safe_psql('postgres', 'ALTER DATABASE template0 ALLOW_CONNECTIONS true');
 $node->safe_psql($_, 'VACUUM FREEZE') for qw(template0 template1 postgres);

@@ -61,7 +61,7 @@ for my $time ('first', 'second')
 	my $right = $builder->query_safe("INSERT INTO t VALUES (0); $xmax");
 	$writer->query_safe(
 		q{SELECT test_damage('xmax', name, size) FROM pg_shmem_allocations
-		  WHERE name = 'snapcache entry'});
+		  WHERE name = 'snapcache shared snapshot'});
 	is($reader->query_safe("SET snapcache.enabled = on; $xmax"),
 		$right - 1, 'a wrong snapshot is served');
 	is($reader->query_safe("SET snapcache.enabled = off; $xmax"),

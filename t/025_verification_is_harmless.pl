@@ -137,7 +137,7 @@ sub damage
 
 	$watch->query_safe(
 		"SELECT test_damage('$kind', name, size) FROM pg_shmem_allocations
-		 WHERE name = 'snapcache entry'");
+		 WHERE name = 'snapcache shared snapshot'");
 	return;
 }
 
@@ -159,6 +159,8 @@ for my $end ('COMMIT', 'ROLLBACK')
 	my $look = 'SELECT pg_snapshot_xmax(pg_current_snapshot())';
 	my $builder = session($node);
 
+	# Nor does a failure to log the mismatch spoil the transaction's end.
+	$reader->query_safe(q{SELECT test_disturb_log('mismatch', 'error')});
 	$reader->query_safe($look);
 	my $right = $builder->query_safe("INSERT INTO t VALUES (0); $look");
 	damage('xmax');

@@ -69,7 +69,7 @@ like(
 my $damager = session($node, 'SET snapcache.verify_rate = 1');
 $damager->query_safe(
 	q{SELECT test_damage('lost xid', name, size) FROM pg_shmem_allocations
-	  WHERE name = 'snapcache entry'});
+	  WHERE name = 'snapcache shared snapshot'});
 $node->safe_psql('postgres', 'SET snapcache.verify_rate = 1; SELECT 1');
 $advice = advice($node);
 is($advice->{worthwhile}, '', 'no verdict while suspended');

@@ -27,6 +27,10 @@ my @cases = (
 	[ 'newer', $other_version, qr/install the release of snapcache that/ ],
 	[ 'taken', qr/another library has taken/, qr/remove that library/ ]);
 
+# The patches of the other majors have the fix that 17 got in a minor release.
+push @cases, [ 'first minor', qr/can lose rows when it exports/, qr/17\.12 or later/ ]
+  if $node->pg_version == 17;
+
 for my $case (@cases)
 {
 	my ($pose, $cause, $remedy) = @$case;

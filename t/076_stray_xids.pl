@@ -105,6 +105,15 @@ $culprit->query_safe('COMMIT; TRUNCATE t');
 $_->quit for $culprit, $reader;
 $node->restart;
 
+# The suspension is logged after a commit, which must stand.
+is( $node->safe_psql(
+		'postgres', qq{$unverified; SELECT test_disturb_log('lost track', 'error') \\gset
+		BEGIN; INSERT INTO t VALUES (1); SELECT test_take_top_xid() \\gset
+		COMMIT; $count; TRUNCATE t}),
+	1,
+	'a failure to log it fails no commit');
+$node->restart;
+
 my $gate = PostgreSQL::Test::Utils::tempdir_short() . '/gate';
 ($culprit, $reader, my $writer) = map { session($node, $unverified) } 1 .. 3;
 

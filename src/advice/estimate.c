@@ -12,7 +12,7 @@
 #include <math.h>
 
 #include "advice/estimate.h"
-#include "settings.h"
+#include "attach.h"
 #include "state.h"
 
 /*
@@ -83,8 +83,7 @@ sc_estimate(const SampleTotals *totals, Estimate *result)
 	saved[CAUSE_SEARCHES] = mean[MEASURE_SEARCH_TIME];
 	saved[CAUSE_SUBTRANS] = overflow = mean[MEASURE_LOOKUP_TIME] + mean[MEASURE_READ_TIME];
 
-	/* The rebuild strategy saves scans and nothing else. */
-	if (snapcache_strategy == STRATEGY_REBUILD)
+	if (!sc_strategy->speeds_visibility)
 		saved[CAUSE_SEARCHES] = saved[CAUSE_SUBTRANS] = 0;
 
 	result->main_cause = CAUSE_SCANS;

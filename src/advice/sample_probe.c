@@ -22,6 +22,7 @@
 
 #include "advice/activity.h"
 #include "advice/sample.h"
+#include "attach.h"
 #include "overflow/resolve.h"
 #include "overflow/result_cache.h"
 #include "settings.h"
@@ -264,8 +265,8 @@ probe_stock_path(void *arg)
 	sample[MEASURE_OVERFLOWED] = snapshot->suboverflowed;
 	sample[MEASURE_XID_SPAN] = snapshot->xmax - snapshot->xmin;
 
-	/* The rebuild strategy saves only scans, but there are other remedies. */
-	if (snapcache_strategy == STRATEGY_INCREMENTAL || snapcache_core == NULL)
+	/* Without the cache, the other remedies need these measures. */
+	if (sc_strategy->speeds_visibility || snapcache_core == NULL)
 		probe_visibility(probe, snapshot);
 
 	first = time_copy(probe);

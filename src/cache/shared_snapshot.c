@@ -35,7 +35,7 @@ sc_shared_shmem_init(void)
 						   GetMaxSnapshotXidCount(), GetMaxSnapshotSubxidCount()),
 				 errhint("Rebuild snapcache with this server's pg_config, or remove it from \"shared_preload_libraries\".")));
 
-	sc_shared = ShmemInitStruct("snapcache entry", PG_CACHE_LINE_SIZE, &found);
+	sc_shared = ShmemInitStruct("snapcache shared snapshot", PG_CACHE_LINE_SIZE, &found);
 	if (!found)
 	{
 		memset(sc_shared, 0, sizeof(SharedSnapshot));
@@ -47,10 +47,10 @@ sc_shared_shmem_init(void)
 /*
  * The caller keeps out any writer that needs ProcArrayLock only in shared mode.
  */
-EntrySummary
+SharedSummary
 sc_shared_summarize(void)
 {
-	EntrySummary summary;
+	SharedSummary summary;
 
 	LWLockAcquire(ProcArrayLock, LW_SHARED);
 	summary.xmin = sc_shared->contents.xmin;

@@ -92,7 +92,7 @@ StaticAssertDecl(sizeof(SharedSnapshot) <= PG_CACHE_LINE_SIZE,
 				 "the shared snapshot must fit in a cache line");
 
 /* What snapcache_snapshot() shows */
-typedef struct EntrySummary
+typedef struct SharedSummary
 {
 	TransactionId xmin;
 	TransactionId xmax;			/* invalid if nothing has been published */
@@ -100,13 +100,13 @@ typedef struct EntrySummary
 	int			subxid_count;
 	bool		overflowed;
 	bool		valid;
-} EntrySummary;
+} SharedSummary;
 
 extern SharedSnapshot *sc_shared;
 
 extern void sc_shared_shmem_request(void);
 extern void sc_shared_shmem_init(void);
-extern EntrySummary sc_shared_summarize(void);
+extern SharedSummary sc_shared_summarize(void);
 
 static inline int
 sc_list_count(const ListPosition *at)

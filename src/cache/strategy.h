@@ -27,6 +27,9 @@ typedef struct Strategy
 {
 	SnapshotHooks hooks;
 
+	/* For the advice: does it also shorten the visibility checks of rows? */
+	bool		speeds_visibility;
+
 	/*
 	 * For the strategy's own shared memory.  That of the files in this folder
 	 * is set up first, but for the subtransaction map, which is optional.
@@ -39,7 +42,7 @@ typedef struct Strategy
 	SubXactCallback subxact_callback;	/* or NULL */
 
 	/* Calls sc_shared_summarize() while the contents can't change. */
-	EntrySummary (*summarize) (void);
+	SharedSummary (*summarize) (void);
 
 	/*
 	 * The rest are the steps of sc_get_snapshot().  A strategy inlines that

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "after_commit.h"
 #include "cache/shared_snapshot.h"
 #include "cache/suspend.h"
 
@@ -45,19 +46,23 @@ sc_suspend_from_hook(const char *cause)
 	sc_unlogged_cause = cause;
 }
 
+static void
+log_cause(void *arg)
+{
+	ereport(LOG,
+			(errcode(ERRCODE_INTERNAL_ERROR),
+			 errmsg("snapcache lost track of a transaction ID and is suspended until the server restarts"),
+			 errdetail_internal("%s", sc_unlogged_cause),
+			 errhint("Queries go on with the server's own snapshots. If another library manages transaction IDs itself, set \"snapcache.strategy\" to \"rebuild\".")));
+}
+
 /*
- * Do the rest, once the hook's locks have been released.
+ * Do the rest, when the transaction in which the hook ran has ended.
  */
 void
 sc_finish_suspension(void)
 {
-	const char *cause = sc_unlogged_cause;
-
-	sc_unlogged_cause = NULL;
 	sc_suspend();
-	ereport(LOG,
-			(errcode(ERRCODE_INTERNAL_ERROR),
-			 errmsg("snapcache lost track of a transaction ID and is suspended until the server restarts"),
-			 errdetail_internal("%s", cause),
-			 errhint("Queries go on with the server's own snapshots. If another library manages transaction IDs itself, set \"snapcache.strategy\" to \"rebuild\".")));
+	sc_after_commit(log_cause, NULL);
+	sc_unlogged_cause = NULL;
 }

@@ -17,6 +17,7 @@
 #include "lib/stringinfo.h"
 #include "utils/memutils.h"
 
+#include "after_commit.h"
 #include "cache/suspend.h"
 #include "cache/verify.h"
 #include "cache/verify_compare.h"
@@ -126,7 +127,7 @@ finish_check(void)
 	if (contained)
 		(void) sc_side_work(check, &may_read);
 	else
-		check(&may_read);
+		sc_after_commit(check, &may_read);
 }
 
 /*

@@ -84,6 +84,7 @@ const Strategy sc_incremental_strategy = {
 		.count_idle_procs = sc_count_asleep,
 		.xid_is_held_back = sc_is_held_back,
 	},
+	.speeds_visibility = true,
 	.shmem_request = shmem_request,
 	.shmem_init = shmem_init,
 	.xact_callback = xact_callback,

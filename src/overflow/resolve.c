@@ -25,9 +25,7 @@
 #include "catalog/objectaccess.h"
 #include "executor/executor.h"
 #include "tcop/utility.h"
-#include "utils/builtins.h"
 #include "utils/fmgroids.h"
-#include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
@@ -59,11 +57,6 @@ static ExecutorRun_hook_type next_executor_run = NULL;
 static ExecutorFinish_hook_type next_executor_finish = NULL;
 static ProcessUtility_hook_type next_process_utility = NULL;
 static object_access_hook_type next_object_access = NULL;
-
-/* The first minor whose ExportSnapshot() keeps the xids of a recovery snapshot */
-static const int first_sound_export[] = {[15] = 20,[16] = 16,[17] = 12,[18] = 7};
-
-StaticAssertDecl(PG_MAJORVERSION_NUM < lengthof(first_sound_export), "a major is missing");
 
 static bool export_is_sound;
 
@@ -296,9 +289,7 @@ sc_resolve_install_hooks(void)
 	if (snapcache_core != NULL)
 		return;
 
-	/* The server need not be of the minor that we were built for. */
-	export_is_sound = pg_strtoint32(GetConfigOption("server_version_num", false, false)) % 10000 >=
-		first_sound_export[PG_MAJORVERSION_NUM];
+	export_is_sound = sc_server_minor() >= SC_SOUND_EXPORT_MINOR;
 
 	next_executor_run = ExecutorRun_hook ? ExecutorRun_hook : standard_ExecutorRun;
 	ExecutorRun_hook = resolve_run;

@@ -109,10 +109,10 @@ xact_callback(XactEvent event, void *arg)
 	sc_verify_at_xact_event();
 }
 
-static EntrySummary
+static SharedSummary
 summarize(void)
 {
-	EntrySummary summary;
+	SharedSummary summary;
 
 	LWLockAcquire(build_lock, LW_SHARED);
 	summary = sc_shared_summarize();

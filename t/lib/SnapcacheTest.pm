@@ -117,6 +117,7 @@ sub load_test_module
 		'test_record_parent(xid) RETURNS void',
 		'test_mark_committed(xid) RETURNS void',
 		'test_sees_running(xid) RETURNS bool STABLE',
+		'test_disturb_log(text, text) RETURNS void',
 		'test_exit_with_xid() RETURNS void');
 	return;
 }
@@ -212,7 +213,7 @@ sub uncached
 	return $node->safe_psql('postgres', "SET snapcache.enabled = off; $sql");
 }
 
-# A session that reads counters without changing them or rebuilding the entry.
+# A session that reads counters without changing them or rebuilding the shared snapshot.
 sub counter_session
 {
 	my ($node) = @_;

@@ -57,40 +57,40 @@ test_damage(PG_FUNCTION_ARGS)
 	Size		size = (Size) PG_GETARG_INT64(2);
 	bool		found;
 	char	   *area = ShmemInitStruct(name, size, &found);
-	SharedContents *entry = &((SharedSnapshot *) area)->contents;
+	SharedContents *shared = &((SharedSnapshot *) area)->contents;
 	ParentList *list = (ParentList *) area;
 
 	if (strcmp(kind, "xmin") == 0)
-		entry->xmin = entry->xmax;
+		shared->xmin = shared->xmax;
 	else if (strcmp(kind, "xmax") == 0)
-		entry->xmax--;
+		shared->xmax--;
 	else if (strcmp(kind, "lost xid") == 0)
-		entry->tops.nitems--;
+		shared->tops.nitems--;
 	else if (strcmp(kind, "extra xid") == 0)
-		*place_of(entry, false, entry->tops.nitems++ - entry->tops.first) = entry->xmax - 1;
+		*place_of(shared, false, shared->tops.nitems++ - shared->tops.first) = shared->xmax - 1;
 	else if (strcmp(kind, "lost subxid") == 0 && is_rebuild())
-		entry->subs.nitems--;
+		shared->subs.nitems--;
 	else if (strcmp(kind, "lost subxid") == 0)
-		entry->subs.first++;
+		shared->subs.first++;
 	else if (strcmp(kind, "lost hidden xid") == 0)
-		entry->any_hidden = false;
+		shared->any_hidden = false;
 	else if (strcmp(kind, "huge counts") == 0)
 	{
 		for (int i = 0; i < snapcache_max_xids() + snapcache_max_subxids(); i++)
-			*place_of(entry, false, i) = entry->xmax - 1;
-		entry->tops.nitems = entry->subs.nitems = PG_INT32_MAX;
+			*place_of(shared, false, i) = shared->xmax - 1;
+		shared->tops.nitems = shared->subs.nitems = PG_INT32_MAX;
 	}
 	else if (strcmp(kind, "order") == 0)
 	{
-		TransactionId first = *place_of(entry, true, 0);
+		TransactionId first = *place_of(shared, true, 0);
 
-		*place_of(entry, true, 0) = *place_of(entry, true, 1);
-		*place_of(entry, true, 1) = first;
+		*place_of(shared, true, 0) = *place_of(shared, true, 1);
+		*place_of(shared, true, 1) = first;
 	}
 	else if (strcmp(kind, "stale subxid") == 0)
-		*place_of(entry, true, 0) = entry->xmin - 1;
+		*place_of(shared, true, 0) = shared->xmin - 1;
 	else if (strcmp(kind, "lost overflow") == 0)
-		entry->nunlisted = 0;
+		shared->nunlisted = 0;
 	else if (strcmp(kind, "lost parents") == 0)
 		memset(area + size % BLCKSZ, 0, size - size % BLCKSZ);
 	else if (strcmp(kind, "lost entry") == 0)

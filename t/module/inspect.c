@@ -62,7 +62,7 @@ Datum
 test_oldest_xid(PG_FUNCTION_ARGS)
 {
 	bool		found;
-	SharedSnapshot *shared = ShmemInitStruct("snapcache entry", (Size) PG_GETARG_INT64(0), &found);
+	SharedSnapshot *shared = ShmemInitStruct("snapcache shared snapshot", (Size) PG_GETARG_INT64(0), &found);
 
 	PG_RETURN_TRANSACTIONID(shared->contents.oldest_xid);
 }

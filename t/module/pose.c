@@ -9,6 +9,7 @@
 
 #include "fmgr.h"
 #include "storage/ipc.h"
+#include "utils/guc_tables.h"
 
 #include "state.h"
 
@@ -23,10 +24,29 @@ miscount_slots(void)
 	max_prepared_xacts--;
 }
 
+static void
+go_back_to_first_minor(void)
+{
+	struct config_generic **settings;
+	int			count;
+
+#if PG_VERSION_NUM >= 160000
+	settings = get_guc_variables(&count);
+#else
+	settings = get_guc_variables();
+	count = GetNumConfigOptions();
+#endif
+	for (int i = 0; i < count; i++)
+	{
+		if (strcmp(settings[i]->name, "server_version_num") == 0)
+			*((struct config_int *) settings[i])->variable = PG_MAJORVERSION_NUM * 10000;
+	}
+}
+
 /*
  * When preloaded ahead of snapcache, make the server look as the environment
  * variable SNAPCACHE_TEST_API says: its hook API "absent", "older", "newer" or
- * "taken", or its snapshots "larger".
+ * "taken", its snapshots "larger", or its release the "first minor".
  */
 void
 _PG_init(void)
@@ -48,6 +68,8 @@ _PG_init(void)
 		*api = &older;
 	else if (strcmp(pose, "larger") == 0)
 		shmem_startup_hook = miscount_slots;
+	else if (strcmp(pose, "first minor") == 0)
+		go_back_to_first_minor();
 	else if (*api != NULL)
 		((SnapshotHookAPI *) *api)->install(&no_hooks);
 }
