@@ -84,11 +84,11 @@ sc_try_lock_free(const Strategy *strategy, Snapshot snapshot,
 
 		/*
 		 * If the version is unchanged after this barrier, the copy is whole
-		 * (pairs with the write barrier in sc_shared_begin_update()).  And any
-		 * horizon that could free a row that we see will be computed after
-		 * the next commit, and will see our xmin (pairs with the barrier in
-		 * that commit's release of ProcArrayLock).  It then either respects
-		 * the xmin or keeps us from confirming it.
+		 * (pairs with the write barrier in sc_shared_begin_update()).  And
+		 * any horizon that could free a row that we see will be computed
+		 * after the next commit, and will see our xmin (pairs with the
+		 * barrier in that commit's release of ProcArrayLock).  It then either
+		 * respects the xmin or keeps us from confirming it.
 		 */
 		pg_memory_barrier();
 		if (likely(sc_shared_version() == version) &&

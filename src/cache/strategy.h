@@ -61,7 +61,7 @@ typedef struct Strategy
 	/* Get a snapshot after sc_try_lock_free() has failed.  This may not. */
 	Source		(*fall_back) (Snapshot snapshot, SnapshotHorizon *horizon, bool set_xmin);
 
-	/* Must this backend do without that copy of the shared snapshot?  Or NULL. */
+	/* Must this backend do without the copy that it has made?  May be NULL. */
 	bool		(*is_unsuitable) (Snapshot snapshot);
 } Strategy;
 

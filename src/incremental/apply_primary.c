@@ -189,7 +189,7 @@ sc_sort_recovered(SharedContents *draft)
  */
 void
 sc_apply_on_primary(SharedContents *draft, XidEvent event, TransactionId xid,
-				 int nsubxids, const TransactionId *subxids, TransactionId xmax)
+					int nsubxids, const TransactionId *subxids, TransactionId xmax)
 {
 	if (unlikely(draft->unsorted) && event != XID_EVENT_RECOVERED)
 		sc_sort_recovered(draft);

@@ -56,7 +56,7 @@ append_known(SharedContents *draft, TransactionId from, TransactionId to)
  */
 void
 sc_apply_on_standby(SharedContents *draft, XidEvent event, TransactionId xid,
-				int nsubxids, const TransactionId *subxids, TransactionId xmax)
+					int nsubxids, const TransactionId *subxids, TransactionId xmax)
 {
 	if (event == XID_EVENT_REPLAY_RESET)
 	{

@@ -11,7 +11,7 @@
 #include "incremental/xid_list.h"
 
 extern void sc_apply_on_standby(SharedContents *draft, XidEvent event, TransactionId xid,
-							int nsubxids, const TransactionId *subxids,
-							TransactionId xmax);
+								int nsubxids, const TransactionId *subxids,
+								TransactionId xmax);
 
 #endif							/* SNAPCACHE_APPLY_STANDBY_H */

@@ -180,7 +180,10 @@ check_snapshot(void)
 	sc_shared_read(&seen);
 	expect(reader);
 
-	/* Others go on between the reading of the shared snapshot and that of the lists. */
+	/*
+	 * Others go on between the reading of the shared snapshot and that of the
+	 * lists.
+	 */
 	for (int i = 0; i < stall; i++)
 		take_step(reader);
 	switch_to(&processes[reader]);
