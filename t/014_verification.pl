@@ -15,16 +15,16 @@ $node->safe_psql('postgres', 'CREATE TABLE t (n int)');
 
 # The damage, where it is done, the open writer's subxacts, and the report
 my @cases = (
-	[ 'xmin', 'entry', 0, 'bounds differ' ],
-	[ 'xmax', 'entry', 0, 'bounds differ' ],
-	[ 'lost xid', 'entry', 0, 'lacks a running' ],
-	[ 'extra xid', 'entry', 0, 'is not running' ],
-	[ 'lost subxid', 'entry', 5, 'lacks a running' ],
-	[ 'stale subxid', 'entry', 5, 'out of order' ]);
-push @cases, [ 'huge counts', 'entry', 0, 'lacks a running' ] unless incremental();
-push @cases, [ 'order', 'entry', 5, 'out of order' ],
-  [ 'lost subxid', 'entry', 100, 'disagree with pg_subtrans' ],
-  [ 'lost overflow', 'entry', 300, 'disagree with pg_subtrans' ],
+	[ 'xmin', 'shared snapshot', 0, 'bounds differ' ],
+	[ 'xmax', 'shared snapshot', 0, 'bounds differ' ],
+	[ 'lost xid', 'shared snapshot', 0, 'lacks a running' ],
+	[ 'extra xid', 'shared snapshot', 0, 'is not running' ],
+	[ 'lost subxid', 'shared snapshot', 5, 'lacks a running' ],
+	[ 'stale subxid', 'shared snapshot', 5, 'out of order' ]);
+push @cases, [ 'huge counts', 'shared snapshot', 0, 'lacks a running' ] unless incremental();
+push @cases, [ 'order', 'shared snapshot', 5, 'out of order' ],
+  [ 'lost subxid', 'shared snapshot', 100, 'disagree with pg_subtrans' ],
+  [ 'lost overflow', 'shared snapshot', 300, 'disagree with pg_subtrans' ],
   [ 'lost parents', 'subtrans map', 300, 'disagree with pg_subtrans' ]
   if incremental();
 

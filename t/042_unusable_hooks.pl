@@ -68,7 +68,6 @@ $node->stop;
 		qr/WARNING: .*is resolving .*$other_version\n.*HINT: .*rebuild the server/,
 		'a server that resolves overflows is told to rebuild too');
 
-	$node->safe_psql('postgres', 'CREATE TABLE t (n int)');
 	my $writer = open_writer($node, 70);
 	commit_something($node);
 	is($node->safe_psql('postgres', 'SELECT count(*) FROM t'), 0, 'its reads are right');

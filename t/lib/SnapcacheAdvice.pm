@@ -7,6 +7,7 @@ use strict;
 use warnings FATAL => 'all';
 
 use Exporter 'import';
+use PostgreSQL::Test::Utils;
 use SnapcacheTest;
 
 our @EXPORT = qw(
@@ -99,9 +100,9 @@ sub open_batch
 sub has_patches
 {
 	my ($node) = @_;
+	my $major = $node->pg_version->major;
 
-	-d 'patches' or die 'not run from the source tree';
-	return -d 'patches/' . $node->pg_version->major;
+	return !!(slurp_file('tools/versions') =~ /^$major\s/m);
 }
 
 # The library built from t/witness.
