@@ -24,8 +24,9 @@ $node->safe_psql('postgres', 'CREATE TABLE t (n int)');
 my $count = 'SELECT count(*) FROM t';
 my $committer = counter_session($node);
 my @readers = map { session($node, $count) } 1 .. 3;
+my @pids = map { $_->query_safe('SELECT pg_backend_pid()') } @readers;
 my $watch = counter_session($node);
-$watch->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ');
+$watch->query_safe(q{BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT test_is_waiting(0, '')});
 wait_until_waiting($watch, 'nothing', 0);
 counter($watch, 'waits');
 
@@ -39,10 +40,9 @@ unless (incremental())
 	$sql = 'SELECT';
 }
 my $paused = pause_in($publisher, $pid, 'publishing', $sql);
-send_query($_, $count) for @readers;
-ok( wait_until_waiting(
-		$watch, incremental() ? 'ProcArray' : 'SnapcacheBuild', 3),
-	'readers sleep while the shared snapshot is half written');
+my $event = incremental() ? 'ProcArray' : 'SnapcacheBuild';
+is(scalar(grep { blocks_on($watch, $readers[$_], $pids[$_], "$count;", $event) } 0 .. 2),
+	3, 'readers sleep while the shared snapshot is half written');
 resume($paused);
 is($_->query_safe(''), 1, 'and then see the commit') for @readers;
 is(counter($watch, incremental() ? 'fallbacks_locked' : 'waits'),
@@ -91,8 +91,7 @@ unless (incremental())
 {
 	# What a waiter waited for is out of date by the time that it wakes, and the
 	# next builder is at work already.
-	($pid, my $waiter, my $next) =
-	  map { $_->query_safe('SELECT pg_backend_pid()') } @readers;
+	($pid, my $waiter, my $next) = @pids;
 	$watch->query_safe(
 		'BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT snapcache_reset()');
 	$committer->query_safe('INSERT INTO t VALUES (1)');
