@@ -20,3 +20,66 @@ $$;
 
 COMMENT ON FUNCTION snapcache_version() IS
     'release of the snapcache library that is loaded';
+
+-- Change this only through the two functions.  pg_dump must be able to read it.
+CREATE TABLE snapcache_prune_list (relation regclass PRIMARY KEY) USING heap;
+GRANT SELECT ON snapcache_prune_list TO PUBLIC;
+SELECT pg_catalog.pg_extension_config_dump('snapcache_prune_list',
+    'WHERE relation::pg_catalog.oid IN (SELECT oid FROM pg_catalog.pg_class)');
+
+CREATE FUNCTION snapcache_prune_list_changed()
+RETURNS trigger
+AS 'MODULE_PATHNAME'
+LANGUAGE C;
+
+CREATE TRIGGER changed AFTER INSERT OR UPDATE OR DELETE ON snapcache_prune_list
+FOR EACH ROW EXECUTE FUNCTION snapcache_prune_list_changed();
+CREATE TRIGGER truncated AFTER TRUNCATE ON snapcache_prune_list
+FOR EACH STATEMENT EXECUTE FUNCTION snapcache_prune_list_changed();
+ALTER TABLE snapcache_prune_list ENABLE ALWAYS TRIGGER changed, ENABLE ALWAYS TRIGGER truncated;
+
+CREATE FUNCTION snapcache_prune_add(relation regclass)
+RETURNS boolean
+AS 'MODULE_PATHNAME'
+LANGUAGE C STRICT;
+
+CREATE FUNCTION snapcache_prune_remove(relation regclass)
+RETURNS boolean
+AS 'MODULE_PATHNAME'
+LANGUAGE C STRICT;
+
+CREATE FUNCTION snapcache_pruning(
+    OUT relation regclass,
+    OUT removed bigint,
+    OUT last_pruned timestamptz,
+    OUT holder_pid integer,
+    OUT reason text)
+RETURNS SETOF record
+AS 'MODULE_PATHNAME'
+LANGUAGE C STRICT STABLE PARALLEL RESTRICTED ROWS 10;
+
+CREATE VIEW snapcache_pruning AS SELECT * FROM snapcache_pruning();
+GRANT SELECT ON snapcache_pruning TO PUBLIC;
+
+COMMENT ON TABLE snapcache_prune_list IS
+    'tables that are pruned around old transactions; see snapcache_prune_add()';
+COMMENT ON FUNCTION snapcache_prune_list_changed() IS
+    'trigger that has the pruning worker read snapcache_prune_list again';
+COMMENT ON FUNCTION snapcache_prune_add(regclass) IS
+    'keep pruning this table while an old transaction is open; false if it was listed already';
+COMMENT ON FUNCTION snapcache_prune_remove(regclass) IS
+    'stop pruning this table around old transactions; false if it was not listed';
+COMMENT ON FUNCTION snapcache_pruning() IS
+    'the rows of the view snapcache_pruning';
+COMMENT ON VIEW snapcache_pruning IS
+    'what has been removed from each listed table, and what keeps more from being removed';
+COMMENT ON COLUMN snapcache_pruning.relation IS
+    'the listed table; a partitioned one stands for its partitions';
+COMMENT ON COLUMN snapcache_pruning.removed IS
+    'row versions that have been removed since the table was listed or the server started';
+COMMENT ON COLUMN snapcache_pruning.last_pruned IS
+    'when the last of them was removed';
+COMMENT ON COLUMN snapcache_pruning.holder_pid IS
+    'the process that the reason is about, if it is about one that is known';
+COMMENT ON COLUMN snapcache_pruning.reason IS
+    'what keeps more from being removed; null if nothing does';

@@ -19,6 +19,7 @@
 #include "counters.h"
 #include "overflow/parent_list_shared.h"
 #include "overflow/resolve.h"
+#include "prune/hooks.h"
 #include "settings.h"
 #include "sql_api.h"
 #include "state.h"
@@ -42,6 +43,7 @@ request_shmem(void)
 	sc_cache_shmem_request();
 	sc_sample_shmem_request();
 	sc_overflow_shmem_request();
+	sc_prune_shmem_request();
 }
 
 static void
@@ -57,6 +59,7 @@ startup_shmem(void)
 	sc_cache_shmem_init();
 	sc_sample_shmem_init();
 	sc_overflow_shmem_init();
+	sc_prune_shmem_init();
 	LWLockRelease(AddinShmemInitLock);
 }
 
@@ -72,6 +75,7 @@ _PG_init(void)
 	sc_resolve_install_hooks();
 	sc_sample_install_hooks();
 	sc_overflow_install_hooks();
+	sc_prune_install_hooks();
 	sc_sql_enable();
 
 	prev_shmem_request_hook = shmem_request_hook;

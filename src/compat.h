@@ -39,6 +39,64 @@
 #define sc_pending_count(rel, name) ((rel)->pgstat_info->counts.name)
 #endif
 
+#if PG_VERSION_NUM < 160000
+#define sc_owns_table(relid) pg_class_ownercheck(relid, GetUserId())
+#define sc_owns_database(oid) pg_database_ownercheck(oid, GetUserId())
+#define sc_permission_infos(plan) ((plan)->rtable)
+#define sc_selected_columns(info) (((RangeTblEntry *) (info))->selectedCols)
+#define sc_vacuum_defer_cleanup_age() vacuum_defer_cleanup_age
+#else
+#define sc_owns_table(relid) object_ownercheck(RelationRelationId, relid, GetUserId())
+#define sc_owns_database(oid) object_ownercheck(DatabaseRelationId, oid, GetUserId())
+#define sc_permission_infos(plan) ((plan)->permInfos)
+#define sc_selected_columns(info) (((RTEPermissionInfo *) (info))->selectedCols)
+#define sc_vacuum_defer_cleanup_age() 0
+#endif
+
+/*
+ * The oldest minor on which tables are pruned.  Before it a bitmap scan could
+ * return a row that had been vacuumed, and before 15.8 heap_page_prune() took no
+ * cutoff.
+ *
+ * The first minor whose MERGE does not follow an update chain under REPEATABLE READ
+ */
+#if PG_VERSION_NUM < 160000
+#define SC_OLDEST_PRUNING_MINOR 13
+#define SC_STRICT_MERGE_MINOR 18
+#elif PG_VERSION_NUM < 170000
+#define SC_OLDEST_PRUNING_MINOR 9
+#define SC_STRICT_MERGE_MINOR 14
+#elif PG_VERSION_NUM < 180000
+#define SC_OLDEST_PRUNING_MINOR 5
+#define SC_STRICT_MERGE_MINOR 10
+#else
+#define SC_OLDEST_PRUNING_MINOR 0
+#define SC_STRICT_MERGE_MINOR 4
+#endif
+
+#define SC_BUILT_FOR_PRUNING (PG_VERSION_NUM % 10000 >= SC_OLDEST_PRUNING_MINOR)
+
+/* Prune a page, taking each committed updater before the cutoff for old enough. */
+#if !SC_BUILT_FOR_PRUNING
+#define sc_heap_page_prune(rel, buffer, cutoff, removed, now_dead) \
+	elog(ERROR, "snapcache was built without pruning")
+#elif PG_VERSION_NUM < 170000
+#define sc_heap_page_prune(rel, buffer, cutoff, removed, now_dead) \
+	(*(removed) = heap_page_prune(rel, buffer, cutoff, GlobalVisTestFor(rel), \
+								  InvalidTransactionId, 0, now_dead, NULL))
+#else
+#define sc_heap_page_prune(rel, buffer, cutoff, removed, now_dead) \
+	do { \
+		struct VacuumCutoffs cutoffs_ = {.OldestXmin = (cutoff)}; \
+		PruneFreezeResult result_; \
+		OffsetNumber offset_; \
+		heap_page_prune_and_freeze(rel, buffer, GlobalVisTestFor(rel), 0, &cutoffs_, &result_, \
+								   PRUNE_ON_ACCESS, &offset_, NULL, NULL); \
+		*(removed) = result_.ndeleted; \
+		*(now_dead) = result_.nnewlpdead; \
+	} while (0)
+#endif
+
 /* GlobalVisState is opaque.  In each of these majors it is two bounds. */
 #define SC_GLOBAL_VIS_SIZE (2 * sizeof(FullTransactionId))
 
@@ -54,6 +112,11 @@
 #if PG_VERSION_NUM < 170000
 #define TransamVariables ShmemVariableCache
 #define MyProcNumber (MyProc->pgprocno)
+#define sc_proc_lxid(proc) ((proc)->lxid)
+#define sc_vxid_proc(id) BackendIdGetProc((id).backendId)
+#else
+#define sc_proc_lxid(proc) ((proc)->vxid.lxid)
+#define sc_vxid_proc(id) GetPGProcByNumber((id).procNumber)
 #endif
 
 /* Before 17 there is no setting to raise, so no number is too small. */

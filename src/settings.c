@@ -22,6 +22,8 @@ double		snapcache_verify_rate = 0.0001;
 int			snapcache_subtrans_map_size = 32 * 1024;
 bool		snapcache_sample = true;
 int			snapcache_log_overflow_min_duration = 10000;
+int			snapcache_prune_max_tables = 4096;
+int			snapcache_prune_min_age = 1000;
 int			snapcache_share_min_xids = 256;
 int			snapcache_sweep_idle_visits = 16384;
 
@@ -84,6 +86,18 @@ sc_define_settings(void)
 							&snapcache_log_overflow_min_duration, 10000,
 							-1, INT_MAX,
 							PGC_SUSET, GUC_UNIT_MS, NULL, NULL, NULL);
+
+	DefineCustomIntVariable("snapcache.prune_max_tables",
+							"Sets the number of tables that can be pruned around old transactions.",
+							"Partitions count, and so do the tables of all databases.",
+							&snapcache_prune_max_tables, 4096, 1, 1024 * 1024,
+							PGC_POSTMASTER, 0, NULL, NULL, NULL);
+
+	DefineCustomIntVariable("snapcache.debug_prune_min_age",
+							"Sets the age from which pruning gets past any transaction that it can.",
+							"This is for testing snapcache.",
+							&snapcache_prune_min_age, 1000, 0, 3600 * 1000,
+							PGC_SIGHUP, GUC_UNIT_MS | GUC_NOT_IN_SAMPLE, NULL, NULL, NULL);
 
 	DefineCustomIntVariable("snapcache.debug_share_min_xids",
 							"Sets the number of transaction IDs from which copies of a snapshot share its arrays.",

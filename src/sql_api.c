@@ -65,8 +65,14 @@ sc_sql_enable(void)
 							   PGC_INTERNAL, GUC_DISALLOW_IN_FILE, NULL, NULL, NULL);
 }
 
-static void
-require_preload(void)
+bool
+sc_is_preloaded(void)
+{
+	return preloaded;
+}
+
+void
+sc_require_preload(void)
 {
 	if (!preloaded)
 		ereport(ERROR,
@@ -114,7 +120,7 @@ snapcache_stats(PG_FUNCTION_ARGS)
 	TimestampTz reset_time;
 	ResultRow	row = {0};
 
-	require_preload();
+	sc_require_preload();
 
 	reset_time = sc_counters_read(counts);
 	hits = counts[COUNT_LOCAL_HITS] + counts[COUNT_SHARED_HITS];
@@ -151,7 +157,7 @@ snapcache_resolve_stats(PG_FUNCTION_ARGS)
 	uint64		unresolved = 0;
 	ResultRow	row = {0};
 
-	require_preload();
+	sc_require_preload();
 
 	(void) sc_counters_read(counts);
 	for (int i = COUNT_UNRESOLVED_TOO_MANY; i <= COUNT_UNRESOLVED_FAILED; i++)
@@ -173,7 +179,7 @@ snapcache_reset(PG_FUNCTION_ARGS)
 {
 	TimestampTz now;
 
-	require_preload();
+	sc_require_preload();
 
 	now = sc_counters_reset();
 	sc_sample_reset();
@@ -191,7 +197,7 @@ snapcache_snapshot(PG_FUNCTION_ARGS)
 	bool		published;
 	ResultRow	row = {0};
 
-	require_preload();
+	sc_require_preload();
 
 	shared = sc_cache_summarize();
 	published = TransactionIdIsValid(shared.xmax);
@@ -215,7 +221,7 @@ snapcache_advice(PG_FUNCTION_ARGS)
 	Advice		advice;
 	ResultRow	row = {0};
 
-	require_preload();
+	sc_require_preload();
 
 	sc_advise(&advice);
 
@@ -246,7 +252,7 @@ snapcache_subxids(PG_FUNCTION_ARGS)
 	Writer	   *writers;
 	int			count;
 
-	require_preload();
+	sc_require_preload();
 
 	InitMaterializedSRF(fcinfo, 0);
 	writers = sc_list_writers(&count);

@@ -18,7 +18,7 @@
 #include "advice/activity.h"
 #include "advice/overflow_log.h"
 #include "advice/procs.h"
-#include "advice/quote.h"
+#include "quote.h"
 
 /* Caller holds ProcArrayLock. */
 static bool

@@ -27,7 +27,7 @@
 
 #include "advice/overflow_log.h"
 #include "advice/procs.h"
-#include "advice/quote.h"
+#include "quote.h"
 #include "after_commit.h"
 #include "settings.h"
 

@@ -15,7 +15,7 @@
 #include "lib/stringinfo.h"
 #include "mb/pg_wchar.h"
 
-#include "advice/quote.h"
+#include "quote.h"
 
 /* Control characters, line separators, and those that reorder text */
 static bool

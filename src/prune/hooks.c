@@ -1,0 +1,318 @@
+/*-------------------------------------------------------------------------
+ *
+ * hooks.c
+ *	  The hooks through which pruning sees what each backend does.
+ *
+ * This is where statements are told apart: those that only read, and so can be
+ * passed, from those that may need a row version that they cannot see.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/parallel.h"
+#include "access/sysattr.h"
+#include "access/xact.h"
+#include "catalog/objectaccess.h"
+#include "catalog/pg_language.h"
+#include "catalog/pg_proc.h"
+#include "executor/executor.h"
+#include "parser/parsetree.h"
+#include "storage/ipc.h"
+#include "tcop/pquery.h"
+#include "tcop/utility.h"
+#include "utils/fmgroids.h"
+#include "utils/snapmgr.h"
+#include "utils/syscache.h"
+
+#include "prune/chain_guard.h"
+#include "prune/changed_pages.h"
+#include "prune/cutoff.h"
+#include "prune/hooks.h"
+#include "prune/launch.h"
+#include "prune/reader.h"
+#include "prune/reader_slot.h"
+#include "prune/watch_writes.h"
+
+#define UTILITY_PARAMS \
+	PlannedStmt *pstmt, const char *queryString, bool readOnlyTree, ProcessUtilityContext context, \
+	ParamListInfo params, QueryEnvironment *queryEnv, DestReceiver *dest, QueryCompletion *qc
+#define UTILITY_ARGS pstmt, queryString, readOnlyTree, context, params, queryEnv, dest, qc
+
+static ExecutorStart_hook_type next_executor_start = NULL;
+static ProcessUtility_hook_type next_process_utility = NULL;
+static object_access_hook_type next_object_access = NULL;
+
+/* Any other process may have snapshots that no hook is shown. */
+static inline bool
+can_be_passed(void)
+{
+	return MyBackendType == B_BACKEND || IsParallelWorker();
+}
+
+static inline bool
+reads_ctid(PlannedStmt *plan)
+{
+	ListCell   *cell;
+
+	foreach(cell, sc_permission_infos(plan))
+	{
+		if (bms_is_member(SelfItemPointerAttributeNumber - FirstLowInvalidHeapAttributeNumber,
+						  sc_selected_columns(lfirst(cell))))
+			return true;
+	}
+	return false;
+}
+
+static inline HoldReason
+hold_for_query(PlannedStmt *plan)
+{
+	if (plan->commandType != CMD_SELECT || plan->hasModifyingCTE || plan->rowMarks != NIL)
+		return HOLD_WRITES;
+	return reads_ctid(plan) ? HOLD_READS_CTID : HOLD_NONE;
+}
+
+/* The tables that WHERE CURRENT OF could find in a plan; see execCurrentOf() */
+static uint64
+updatable_tables(Plan *plan, List *rtable)
+{
+	uint64		tables = 0;
+	ListCell   *cell;
+
+	if (plan == NULL)
+		return 0;
+
+	check_stack_depth();
+	switch (nodeTag(plan))
+	{
+		case T_SeqScan:
+		case T_SampleScan:
+		case T_IndexScan:
+		case T_IndexOnlyScan:
+		case T_BitmapHeapScan:
+		case T_TidScan:
+		case T_TidRangeScan:
+		case T_CustomScan:
+			if (((Scan *) plan)->scanrelid != 0)
+				tables = sc_table_bit(rt_fetch(((Scan *) plan)->scanrelid, rtable)->relid);
+			return tables;
+		case T_Append:
+			foreach(cell, ((Append *) plan)->appendplans)
+				tables |= updatable_tables(lfirst(cell), rtable);
+			return tables;
+		case T_Result:
+		case T_Limit:
+			return updatable_tables(outerPlan(plan), rtable);
+		case T_SubqueryScan:
+			return updatable_tables(((SubqueryScan *) plan)->subplan, rtable);
+		default:
+			return 0;
+	}
+}
+
+/* Is this query that of a portal which is being started, and has a name? */
+static inline bool
+is_for_cursor(void)
+{
+	return ActivePortal != NULL && ActivePortal->name[0] != '\0' && ActivePortal->status == PORTAL_DEFINED;
+}
+
+/*
+ * ExecutorStart_hook
+ */
+static void
+prune_executor_start(QueryDesc *query, int eflags)
+{
+	PlannedStmt *plan = query->plannedstmt;
+	HoldReason	hold = hold_for_query(plan);
+	uint64		followed = 0;
+
+	if (!can_be_passed())
+		next_executor_start(query, eflags);
+	else
+	{
+		/* If a read-only transaction writes after all, it meets the guard. */
+		if (is_for_cursor() && !(IsolationUsesXactSnapshot() && XactReadOnly))
+			followed = updatable_tables(plan->planTree, plan->rtable);
+
+		sc_reader_admit(query->snapshot, hold, followed);
+		next_executor_start(query, eflags);
+		sc_reader_keep_open(query, hold, followed);
+
+		if (hold == HOLD_WRITES && !(eflags & EXEC_FLAG_EXPLAIN_ONLY) &&
+			query->snapshot != InvalidSnapshot && sc_reader_may_meet_gaps(query->snapshot))
+			sc_guard_query(query);
+	}
+
+	if ((plan->commandType != CMD_SELECT || plan->hasModifyingCTE) && !(eflags & EXEC_FLAG_EXPLAIN_ONLY))
+		sc_watch_writes(query->estate, query->planstate);
+}
+
+/* Those that are passed read tables only through a query, or the active snapshot. */
+static HoldReason
+hold_for_utility(const Node *statement)
+{
+	switch (nodeTag(statement))
+	{
+		case T_CopyStmt:
+			return ((const CopyStmt *) statement)->is_from ? HOLD_UTILITY : HOLD_NONE;
+		case T_ClosePortalStmt:
+		case T_DeclareCursorStmt:
+		case T_ExecuteStmt:
+		case T_ExplainStmt:
+		case T_FetchStmt:
+		case T_LockStmt:
+		case T_PrepareStmt:
+		case T_VariableSetStmt:
+		case T_VariableShowStmt:
+			return HOLD_NONE;
+		default:
+			return HOLD_UTILITY;
+	}
+}
+
+static bool
+imports_snapshot(const Node *statement)
+{
+	return IsA(statement, VariableSetStmt) &&
+		((const VariableSetStmt *) statement)->kind == VAR_SET_MULTI &&
+		strcmp(((const VariableSetStmt *) statement)->name, "TRANSACTION SNAPSHOT") == 0;
+}
+
+static void
+end_import(int code, Datum arg)
+{
+	pg_atomic_fetch_add_u32(&sc_reader_events->imports_ended, 1);
+}
+
+/* A horizon that overlaps this could miss both the exporter and the importer. */
+static pg_noinline void
+run_import(UTILITY_PARAMS)
+{
+	sc_reader_note_import();
+	pg_atomic_fetch_add_u32(&sc_reader_events->imports_begun, 1);
+	PG_ENSURE_ERROR_CLEANUP(end_import, 0);
+	{
+		next_process_utility(UTILITY_ARGS);
+	}
+	PG_END_ENSURE_ERROR_CLEANUP(end_import, 0);
+	end_import(0, 0);
+}
+
+/*
+ * ProcessUtility_hook
+ */
+static void
+prune_process_utility(UTILITY_PARAMS)
+{
+	Node	   *statement = pstmt->utilityStmt;
+	bool		ends_statement;
+	Oid			database;
+
+	/* These use no snapshot, and may find the transaction aborted. */
+	if (IsA(statement, TransactionStmt))
+	{
+		next_process_utility(UTILITY_ARGS);
+		return;
+	}
+
+	/* NOTIFY can be one of a rule's actions, which share a snapshot. */
+	ends_statement = context == PROCESS_UTILITY_TOPLEVEL && !IsA(statement, NotifyStmt);
+
+	if (can_be_passed())
+		sc_reader_admit(ActiveSnapshotSet() ? GetActiveSnapshot() : InvalidSnapshot,
+						hold_for_utility(statement), 0);
+	database = sc_stop_worker_for(statement);
+
+	if (imports_snapshot(statement))
+		run_import(UTILITY_ARGS);
+	else
+		next_process_utility(UTILITY_ARGS);
+
+	if (OidIsValid(database))
+		sc_forget_database_if_dropped(statement, database);
+	if (can_be_passed() && ends_statement)
+		sc_reader_end_statement();
+}
+
+static bool
+is_volatile_c_function(Oid function)
+{
+	HeapTuple	tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
+	bool		result;
+
+	if (!HeapTupleIsValid(tuple))
+		return false;
+	result = ((Form_pg_proc) GETSTRUCT(tuple))->prolang == ClanguageId &&
+		((Form_pg_proc) GETSTRUCT(tuple))->provolatile == PROVOLATILE_VOLATILE;
+	ReleaseSysCache(tuple);
+	return result;
+}
+
+/* What has been prepared can be called at any time until the transaction ends. */
+static pg_noinline void
+before_function(Oid function)
+{
+	if (!can_be_passed())
+		return;
+
+	if (function == F_CURRTID2)
+	{
+		sc_reader_hold_transaction(HOLD_READS_CTID);
+		if (IsolationUsesXactSnapshot() && FirstSnapshotSet &&
+			sc_reader_may_meet_gaps(GetTransactionSnapshot()))
+			sc_guard_all_tables(GetTransactionSnapshot());
+	}
+	else if (function == F_PG_EXPORT_SNAPSHOT)
+	{
+		if (!IsolationUsesXactSnapshot())
+			sc_reader_hold_transaction(HOLD_EXPORTED);
+	}
+	else if (!sc_reader_is_held() && is_volatile_c_function(function))
+		sc_reader_hold_transaction(HOLD_C_FUNCTION);
+}
+
+/*
+ * object_access_hook
+ */
+static void
+prune_object_access(ObjectAccessType access, Oid classId, Oid objectId, int subId, void *arg)
+{
+	if (access == OAT_FUNCTION_EXECUTE &&
+		(objectId >= FirstNormalObjectId || objectId == F_CURRTID2 || objectId == F_PG_EXPORT_SNAPSHOT))
+		before_function(objectId);
+
+	if (next_object_access != NULL)
+		next_object_access(access, classId, objectId, subId, arg);
+}
+
+/*
+ * These go in last of our hooks, so that the others find a snapshot admitted.
+ */
+void
+sc_prune_install_hooks(void)
+{
+	next_executor_start = ExecutorStart_hook ? ExecutorStart_hook : standard_ExecutorStart;
+	ExecutorStart_hook = prune_executor_start;
+	next_process_utility = ProcessUtility_hook ? ProcessUtility_hook : standard_ProcessUtility;
+	ProcessUtility_hook = prune_process_utility;
+	next_object_access = object_access_hook;
+	object_access_hook = prune_object_access;
+}
+
+void
+sc_prune_shmem_request(void)
+{
+	sc_slots_shmem_request();
+	sc_tables_shmem_request();
+	sc_changes_shmem_request();
+}
+
+void
+sc_prune_shmem_init(void)
+{
+	sc_slots_shmem_init();
+	sc_tables_shmem_init();
+	sc_changes_shmem_init();
+}

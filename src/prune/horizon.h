@@ -1,0 +1,25 @@
+/*-------------------------------------------------------------------------
+ *
+ * horizon.h
+ *	  Finding out who can be passed, and how far.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef SNAPCACHE_PRUNE_HORIZON_H
+#define SNAPCACHE_PRUNE_HORIZON_H
+
+#include "datatype/timestamp.h"
+
+#include "prune/cutoff.h"
+#include "prune/tables.h"
+
+typedef struct Survey
+{
+	PruneHorizon horizon;
+	uint32		followers;		/* for sc_announce_gap() */
+	Holders		holders;		/* for users */
+} Survey;
+
+extern bool sc_survey(Survey *survey, TimestampTz now, bool may_pass);
+
+#endif							/* SNAPCACHE_PRUNE_HORIZON_H */

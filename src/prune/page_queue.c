@@ -1,0 +1,127 @@
+/*-------------------------------------------------------------------------
+ *
+ * page_queue.c
+ *	  A worker's pages that still have something to remove.
+ *
+ * A page is either in line, in the order of ready_at, or set aside until its blocker
+ * has ended.  "next_xid" is the server's, as read after the page was noted.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "utils/hsearch.h"
+
+#include "prune/page_queue.h"
+
+/* For 2 GB of changed pages, in 16 MB of memory */
+#define MAX_QUEUED_PAGES (1 << 18)
+
+static HTAB *pages = NULL;
+static dlist_head in_line = DLIST_STATIC_INIT(in_line);
+static dlist_head set_aside = DLIST_STATIC_INIT(set_aside);
+
+static void
+line_up(QueuedPage *page, uint64 next_xid)
+{
+	page->blocker = 0;
+	page->ready_at = next_xid;
+	dlist_push_tail(&in_line, &page->node);
+}
+
+/*
+ * Put a page in line, or set it aside if it has a blocker.  One that is here
+ * already keeps its place.  Returns false if there is no room.
+ */
+bool
+sc_queue_page(PageKey key, uint64 next_xid, uint64 blocker)
+{
+	QueuedPage *page;
+	bool		found;
+
+	if (pages == NULL)
+	{
+		HASHCTL		control = {.keysize = sizeof(PageKey),.entrysize = sizeof(QueuedPage)};
+
+		pages = hash_create("snapcache queued pages", 1024, &control, HASH_ELEM | HASH_BLOBS);
+	}
+
+	/* A blocked page is the cheapest to lose. */
+	if (hash_get_num_entries(pages) >= MAX_QUEUED_PAGES && !dlist_is_empty(&set_aside))
+		hash_search(pages, &dlist_container(QueuedPage, node, dlist_pop_head_node(&set_aside))->key,
+					HASH_REMOVE, NULL);
+
+	page = hash_search(pages, &key, hash_get_num_entries(pages) < MAX_QUEUED_PAGES ? HASH_ENTER : HASH_FIND, &found);
+	if (page == NULL)
+		return false;
+
+	page->changed_before = next_xid;
+	if (found)
+		return true;
+
+	if (blocker == 0)
+		line_up(page, next_xid);
+	else
+	{
+		page->blocker = blocker;
+		dlist_push_tail(&set_aside, &page->node);
+	}
+	return true;
+}
+
+/*
+ * Take the next page that is worth a look, if there is one.  Those that core's own
+ * horizon has passed are left to core.
+ */
+bool
+sc_next_page(const PruneHorizon *horizon, uint64 next_xid, PageKey *key)
+{
+	while (!dlist_is_empty(&in_line))
+	{
+		QueuedPage *page = dlist_head_element(QueuedPage, node, &in_line);
+		bool		is_ours = horizon->oldest < Min(page->changed_before, horizon->limit);
+
+		if (page->ready_at > horizon->limit)
+			break;
+
+		dlist_delete(&page->node);
+		if (!is_ours && page->changed_before > horizon->limit)
+		{
+			line_up(page, next_xid);
+			continue;
+		}
+
+		*key = page->key;
+		hash_search(pages, key, HASH_REMOVE, NULL);
+		if (is_ours)
+			return true;
+	}
+	return false;
+}
+
+/* Put back in line the pages whose blockers have ended. */
+void
+sc_unblock_pages(const PruneHorizon *horizon, uint64 next_xid)
+{
+	dlist_mutable_iter iter;
+	uint64		remaining = 0;
+
+	dlist_foreach_modify(iter, &set_aside)
+	{
+		QueuedPage *page = dlist_container(QueuedPage, node, iter.cur);
+
+		if (page->blocker == remaining || sc_horizon_has_blocker(horizon, page->blocker))
+			remaining = page->blocker;
+		else
+		{
+			dlist_delete(&page->node);
+			line_up(page, next_xid);
+		}
+	}
+}
+
+long
+sc_count_queued_pages(void)
+{
+	return pages != NULL ? hash_get_num_entries(pages) : 0;
+}

@@ -1,0 +1,36 @@
+/*-------------------------------------------------------------------------
+ *
+ * page_queue.h
+ *	  A worker's pages that still have something to remove.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef SNAPCACHE_PRUNE_PAGE_QUEUE_H
+#define SNAPCACHE_PRUNE_PAGE_QUEUE_H
+
+#include "lib/ilist.h"
+#include "storage/block.h"
+
+#include "prune/cutoff.h"
+
+typedef struct PageKey
+{
+	Oid			relid;
+	BlockNumber block;
+} PageKey;
+
+typedef struct QueuedPage
+{
+	PageKey		key;
+	dlist_node	node;
+	uint64		ready_at;		/* look at it when the limit has got here */
+	uint64		changed_before; /* its updaters precede this */
+	uint64		blocker;		/* if it is set aside, or else zero */
+} QueuedPage;
+
+extern bool sc_queue_page(PageKey key, uint64 next_xid, uint64 blocker);
+extern bool sc_next_page(const PruneHorizon *horizon, uint64 next_xid, PageKey *key);
+extern void sc_unblock_pages(const PruneHorizon *horizon, uint64 next_xid);
+extern long sc_count_queued_pages(void);
+
+#endif							/* SNAPCACHE_PRUNE_PAGE_QUEUE_H */

@@ -1,0 +1,378 @@
+/*-------------------------------------------------------------------------
+ *
+ * reader.c
+ *	  Keeping track of this backend's snapshots.
+ *
+ * We are shown a snapshot before it is first used, but are not told when it is
+ * freed.  It can't outlast its transaction, and outlasts the client's statement
+ * only in an open query or as an export.  So the slot gets a range for the
+ * transaction's snapshot, one for all of the statement's, and one for each open
+ * query.
+ *
+ * Every client backend does this whether or not a table is listed, so that one can
+ * be listed when the old transaction has already begun.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "access/parallel.h"
+#include "access/xact.h"
+#include "lib/ilist.h"
+#include "storage/predicate.h"
+#include "storage/procarray.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "prune/cutoff.h"
+#include "prune/reader.h"
+#include "prune/reader_slot.h"
+#include "xid_array.h"
+
+/* With more, each statement would spend too long on going through them. */
+#define MAX_OPEN_QUERIES 64
+
+/*
+ * Core zeroes this field in each copy of a snapshot, and never reads it there.
+ * When a snapshot is admitted, we set it to one more than "passed".
+ */
+#define AdmissionMark(snapshot) ((snapshot)->snapXactCompletionCount)
+
+typedef struct OpenQuery
+{
+	dlist_node	node;
+	MemoryContextCallback at_end;
+	XidRange	range;
+	HoldReason	hold;
+} OpenQuery;
+
+static struct
+{
+	LocalTransactionId lxid;
+	HoldReason	hold;
+	bool		imported;
+	XidRange	range;			/* of its snapshot, if it has one */
+	uint32		xcnt;			/* of the same */
+	uint64		passed;			/* as of the last publish() */
+}			xact;
+
+static struct
+{
+	TimestampTz start;
+	HoldReason	hold;
+	XidRange	range;
+}			statement;
+
+static dlist_head open_queries = DLIST_STATIC_INIT(open_queries);
+static int	nopen_queries = 0;
+
+/* Forget a transaction or statement that has ended, and notice its snapshot. */
+static inline void
+catch_up(void)
+{
+	TimestampTz start = GetCurrentStatementStartTimestamp();
+
+	if (xact.lxid != sc_proc_lxid(MyProc))
+	{
+		memset(&xact, 0, sizeof(xact));
+		xact.lxid = sc_proc_lxid(MyProc);
+
+		/* A procedure's statement goes on, but its snapshots do not. */
+		statement.range.xmin = InvalidTransactionId;
+	}
+	if (statement.start != start)
+	{
+		statement.start = start;
+		statement.hold = HOLD_NONE;
+		statement.range.xmin = InvalidTransactionId;
+	}
+
+	if (IsolationUsesXactSnapshot() && !TransactionIdIsValid(xact.range.xmin) &&
+		FirstSnapshotSet && !HistoricSnapshotActive())
+	{
+		Snapshot	snapshot = GetTransactionSnapshot();
+
+		/* On 15, RESET can change the isolation level after a query. */
+		if (!snapshot->copied)
+		{
+			xact.hold = HOLD_UNKNOWN;
+			return;
+		}
+
+		xact.range.xmin = snapshot->xmin;
+		xact.range.xmax = snapshot->xmax;
+		xact.xcnt = snapshot->xcnt;
+
+		/* A transaction with a safe snapshot has no SERIALIZABLEXACT. */
+		if (ShareSerializableXact() != NULL)
+			xact.hold = HOLD_SERIALIZABLE;
+	}
+}
+
+/* While xmax stays the same, the running xids below it only get fewer. */
+static inline bool
+is_transaction_snapshot(Snapshot snapshot)
+{
+	return snapshot->xmin == xact.range.xmin && snapshot->xmax == xact.range.xmax &&
+		snapshot->xcnt == xact.xcnt;
+}
+
+static inline void
+cover(XidRange *range, const XidRange *other)
+{
+	if (!TransactionIdIsValid(range->xmin))
+	{
+		*range = *other;
+		return;
+	}
+	if (xid_before(other->xmin, range->xmin))
+		range->xmin = other->xmin;
+	if (xid_before(range->xmax, other->xmax))
+		range->xmax = other->xmax;
+	range->followed |= other->followed;
+}
+
+static inline void
+add_range(ReaderState *state, const XidRange *range)
+{
+	if (!TransactionIdIsValid(range->xmin))
+		return;
+	if (state->nranges < MAX_READER_RANGES)
+		state->ranges[state->nranges++] = *range;
+	else
+		cover(&state->ranges[MAX_READER_RANGES - 1], range);
+}
+
+static void
+publish(void)
+{
+	ReaderState state;
+	dlist_iter	iter;
+
+	state.pid = MyProcPid;
+	state.lxid = xact.lxid;
+	state.hold = xact.hold != HOLD_NONE ? xact.hold : statement.hold;
+	state.imported = xact.imported;
+	state.may_lock_keys = IsolationUsesXactSnapshot() && !XactReadOnly && !IsParallelWorker();
+	state.nranges = 0;
+	add_range(&state, &xact.range);
+	add_range(&state, &statement.range);
+
+	if (nopen_queries > MAX_OPEN_QUERIES)
+		state.hold = HOLD_MANY_QUERIES;
+	else
+	{
+		dlist_foreach(iter, &open_queries)
+		{
+			const OpenQuery *query = dlist_container(OpenQuery, node, iter.cur);
+
+			add_range(&state, &query->range);
+			if (query->hold != HOLD_NONE)
+				state.hold = query->hold;
+		}
+	}
+
+	xact.passed = sc_slot_publish(&state);
+}
+
+static inline XidRange
+range_of(Snapshot snapshot, uint64 followed)
+{
+	XidRange	range = {snapshot->xmin, snapshot->xmax, followed};
+
+	return range;
+}
+
+static inline void
+publish_with(Snapshot snapshot, uint64 followed)
+{
+	XidRange	range = range_of(snapshot, followed);
+
+	cover(&statement.range, &range);
+	publish();
+}
+
+/*
+ * Can a horizon that did not know of this snapshot remove what it sees?
+ *
+ * Each xid below the limit had ended by then or was a passed writer, and
+ * nothing of a writer's is removed if it was still running.
+ */
+static pg_noinline bool
+is_overtaken(Snapshot snapshot)
+{
+	uint64		next = U64FromFullTransactionId(ReadNextFullTransactionId());
+
+	if (sc_xid_near(next, snapshot->takenDuringRecovery ? snapshot->xmin : snapshot->xmax) < xact.passed)
+		return true;
+
+	for (uint32 i = 0; i < snapshot->xcnt; i++)
+	{
+		if (sc_xid_near(next, snapshot->xip[i]) < xact.passed && !TransactionIdIsInProgress(snapshot->xip[i]))
+			return true;
+	}
+	return false;
+}
+
+static TransactionId *
+copy_xids(const TransactionId *xids, int count)
+{
+	Size		size = count * sizeof(TransactionId);
+
+	return count == 0 ? NULL : memcpy(MemoryContextAlloc(TopTransactionContext, size), xids, size);
+}
+
+/*
+ * Bring a snapshot up to the present, for everybody who points to it.
+ *
+ * Its xmin stays, since that is its key among the registered snapshots.  An xmin
+ * that is too low changes nothing that a snapshot sees.
+ */
+static pg_noinline void
+take_again(Snapshot snapshot)
+{
+	static SnapshotData present = {SNAPSHOT_MVCC};
+	int			subxcnt;
+	TransactionId *xip;
+	TransactionId *subxip;
+
+	/* No reuse: a promotion advances xmax without moving the count. */
+	present.snapXactCompletionCount = 0;
+	(void) GetSnapshotData(&present);
+	subxcnt = present.suboverflowed ? 0 : present.subxcnt;
+	xip = copy_xids(present.xip, (int) present.xcnt);
+	subxip = copy_xids(present.subxip, subxcnt);
+
+	snapshot->xmax = present.xmax;
+	snapshot->xip = xip;
+	snapshot->xcnt = present.xcnt;
+	snapshot->subxip = subxip;
+	snapshot->subxcnt = subxcnt;
+	snapshot->suboverflowed = present.suboverflowed;
+	snapshot->takenDuringRecovery = false;
+
+	/* A patched server must not take the arrays for sorted. */
+	snapshot->speculativeToken = 0;
+}
+
+/*
+ * Called before a snapshot is used.  "hold" lasts for the rest of the statement.
+ * Without a snapshot, only that is published.
+ */
+void
+sc_reader_admit(Snapshot snapshot, HoldReason hold, uint64 followed)
+{
+	SC_INJECTION_POINT("snapcache-admitting", NULL);
+
+	catch_up();
+	if (snapshot != InvalidSnapshot && snapshot->snapshot_type != SNAPSHOT_MVCC)
+	{
+		snapshot = InvalidSnapshot;
+		hold = HOLD_UNKNOWN;
+	}
+	if (hold != HOLD_NONE)
+		statement.hold = hold;
+	if (snapshot == InvalidSnapshot)
+	{
+		publish();
+		return;
+	}
+
+	publish_with(snapshot, followed);
+
+	/*
+	 * Every horizon has known of a snapshot that was admitted before.  But one
+	 * that has passed it since may leave gaps, which a write must not meet.
+	 */
+	if (unlikely(xact.passed != 0) && !is_transaction_snapshot(snapshot) &&
+		(AdmissionMark(snapshot) == 0 ||
+		 (hold == HOLD_WRITES && AdmissionMark(snapshot) != xact.passed + 1)))
+	{
+		while (is_overtaken(snapshot))
+		{
+			take_again(snapshot);
+			publish_with(snapshot, followed);
+		}
+		AdmissionMark(snapshot) = xact.passed + 1;
+	}
+	else if (AdmissionMark(snapshot) == 0)
+		AdmissionMark(snapshot) = xact.passed + 1;
+}
+
+static void
+forget_query(void *arg)
+{
+	dlist_delete(&((OpenQuery *) arg)->node);
+	nopen_queries--;
+}
+
+/*
+ * Make an admission last for as long as the query.  The statement's range covers
+ * it for now, and a slot that still lists an ended query only holds back more.
+ */
+void
+sc_reader_keep_open(QueryDesc *query, HoldReason hold, uint64 followed)
+{
+	MemoryContext context = query->estate->es_query_cxt;
+	OpenQuery  *open = MemoryContextAlloc(context, sizeof(OpenQuery));
+
+	open->hold = hold;
+	if (query->snapshot != InvalidSnapshot && query->snapshot->snapshot_type == SNAPSHOT_MVCC)
+		open->range = range_of(query->snapshot, followed);
+	else
+	{
+		open->range.xmin = InvalidTransactionId;
+		open->hold = HOLD_UNKNOWN;
+	}
+
+	open->at_end.func = forget_query;
+	open->at_end.arg = open;
+	MemoryContextRegisterResetCallback(context, &open->at_end);
+	dlist_push_tail(&open_queries, &open->node);
+	nopen_queries++;
+}
+
+/* Let no horizon pass this transaction from now on. */
+void
+sc_reader_hold_transaction(HoldReason hold)
+{
+	catch_up();
+	xact.hold = hold;
+	sc_reader_admit(ActiveSnapshotSet() ? GetActiveSnapshot() : InvalidSnapshot, HOLD_NONE, 0);
+}
+
+bool
+sc_reader_is_held(void)
+{
+	return xact.lxid == sc_proc_lxid(MyProc) && xact.hold != HOLD_NONE;
+}
+
+/* Called before an import */
+void
+sc_reader_note_import(void)
+{
+	catch_up();
+	xact.imported = true;
+	publish();
+}
+
+/* Called when the client's statement has no snapshot left but in open queries */
+void
+sc_reader_end_statement(void)
+{
+	catch_up();
+	statement.hold = HOLD_NONE;
+	statement.range.xmin = InvalidTransactionId;
+	publish();
+}
+
+/*
+ * Can versions have gone that this snapshot's rows lead to?  The backend must
+ * have published a hold, and any snapshot but the transaction's must have been
+ * admitted for writing.
+ */
+bool
+sc_reader_may_meet_gaps(Snapshot snapshot)
+{
+	return (xact.passed != 0 || xact.imported) && is_transaction_snapshot(snapshot);
+}

@@ -1,0 +1,23 @@
+/*-------------------------------------------------------------------------
+ *
+ * reader.h
+ *	  Keeping track of this backend's snapshots.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef SNAPCACHE_PRUNE_READER_H
+#define SNAPCACHE_PRUNE_READER_H
+
+#include "executor/execdesc.h"
+
+#include "prune/holder.h"
+
+extern void sc_reader_admit(Snapshot snapshot, HoldReason hold, uint64 followed);
+extern void sc_reader_keep_open(QueryDesc *query, HoldReason hold, uint64 followed);
+extern void sc_reader_hold_transaction(HoldReason hold);
+extern bool sc_reader_is_held(void);
+extern void sc_reader_note_import(void);
+extern void sc_reader_end_statement(void);
+extern bool sc_reader_may_meet_gaps(Snapshot snapshot);
+
+#endif							/* SNAPCACHE_PRUNE_READER_H */

@@ -1,0 +1,119 @@
+/*-------------------------------------------------------------------------
+ *
+ * reader_slot.c
+ *	  What each backend tells the pruning workers about its snapshots.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "storage/ipc.h"
+#include "storage/shmem.h"
+
+#include "prune/reader_slot.h"
+
+/* A backend writes its slot for each statement. */
+typedef union PaddedSlot
+{
+	ReaderSlot	slot;
+	char		pad[PG_CACHE_LINE_SIZE];
+} PaddedSlot;
+
+StaticAssertDecl(sizeof(PaddedSlot) == PG_CACHE_LINE_SIZE, "a slot must fit in a cache line");
+
+ReaderEvents *sc_reader_events = NULL;
+
+static PaddedSlot *slots = NULL;
+
+static Size
+shmem_size(void)
+{
+	return mul_size(MaxBackends + 1, sizeof(PaddedSlot));
+}
+
+void
+sc_slots_shmem_request(void)
+{
+	RequestAddinShmemSpace(shmem_size());
+}
+
+void
+sc_slots_shmem_init(void)
+{
+	bool		found;
+
+	slots = ShmemInitStruct("snapcache readers", shmem_size(), &found);
+	sc_reader_events = (ReaderEvents *) &slots[MaxBackends];
+	if (found)
+		return;
+
+	memset(slots, 0, shmem_size());
+	for (int i = 0; i < MaxBackends; i++)
+		SpinLockInit(&slots[i].slot.mutex);
+	pg_atomic_init_u32(&sc_reader_events->imports_begun, 0);
+	pg_atomic_init_u32(&sc_reader_events->imports_ended, 0);
+	pg_atomic_init_u32(&sc_reader_events->followers, 0);
+}
+
+/*
+ * Replace this backend's state.  Returns the highest limit of a horizon that
+ * has passed an earlier state of this transaction, or zero.
+ */
+uint64
+sc_slot_publish(const ReaderState *state)
+{
+	ReaderSlot *slot = &slots[MyProcNumber].slot;
+	uint64		passed;
+
+	SpinLockAcquire(&slot->mutex);
+	if (slot->state.lxid != state->lxid || slot->state.pid != state->pid)
+		slot->passed = 0;
+	slot->state = *state;
+	passed = slot->passed;
+	SpinLockRelease(&slot->mutex);
+
+	return passed;
+}
+
+/*
+ * Copy a backend's state, and say what keeps it from being passed.  If nothing
+ * does, it is told that a horizon with at most this limit relies on the copy.
+ */
+HoldReason
+sc_slot_pass(PGPROC *proc, uint64 limit, ReaderState *state)
+{
+	volatile PGPROC *now = proc;
+	ptrdiff_t	procno = proc - ProcGlobal->allProcs;
+	ReaderSlot *slot;
+	HoldReason	hold = HOLD_UNKNOWN;
+
+	memset(state, 0, sizeof(ReaderState));
+	if (procno >= MaxBackends)
+		return HOLD_UNKNOWN;
+
+	slot = &slots[procno].slot;
+	SpinLockAcquire(&slot->mutex);
+	if (slot->state.pid == now->pid && slot->state.lxid == sc_proc_lxid(now))
+	{
+		*state = slot->state;
+		if (state->hold != HOLD_NONE)
+			hold = state->hold;
+		else if (TransactionIdIsValid(now->xid))
+			hold = HOLD_HAS_XID;
+		else if (state->nranges > 0)
+		{
+			hold = HOLD_NONE;
+			slot->passed = Max(slot->passed, limit);
+		}
+	}
+	SpinLockRelease(&slot->mutex);
+
+	return hold;
+}
+
+/* The same, but the backend is told nothing, so the copy is only a hint. */
+HoldReason
+sc_slot_inspect(PGPROC *proc, ReaderState *state)
+{
+	return sc_slot_pass(proc, 0, state);
+}

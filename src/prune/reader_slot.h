@@ -1,0 +1,66 @@
+/*-------------------------------------------------------------------------
+ *
+ * reader_slot.h
+ *	  What each backend tells the pruning workers about its snapshots.
+ *
+ * A slot's spinlock guards all of it.  That makes the handshake: a worker either
+ * finds a new snapshot in the slot, or the backend finds that worker's limit.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef SNAPCACHE_PRUNE_READER_SLOT_H
+#define SNAPCACHE_PRUNE_READER_SLOT_H
+
+#include "port/atomics.h"
+#include "storage/spin.h"
+
+#include "prune/holder.h"
+#include "state.h"
+
+#define MAX_READER_RANGES 5
+
+/* Covers one or more snapshots */
+typedef struct XidRange
+{
+	TransactionId xmin;			/* invalid if it covers none */
+	TransactionId xmax;
+	uint64		followed;		/* as in PassedRange */
+} XidRange;
+
+typedef struct ReaderState
+{
+	/* The rest is about this transaction, and void in any other. */
+	int			pid;
+	LocalTransactionId lxid;
+
+	HoldReason	hold;
+	bool		imported;		/* is its snapshot another's? */
+	bool		may_lock_keys;	/* as in PassedRange */
+	int16		nranges;
+	XidRange	ranges[MAX_READER_RANGES];
+} ReaderState;
+
+typedef struct ReaderSlot
+{
+	slock_t		mutex;
+	uint64		passed;			/* the highest limit that has passed it, or 0 */
+	ReaderState state;
+} ReaderSlot;
+
+/* Events that make a worker drop its horizon */
+typedef struct ReaderEvents
+{
+	pg_atomic_uint32 imports_begun;
+	pg_atomic_uint32 imports_ended;
+	pg_atomic_uint32 followers; /* see chain_guard.c */
+} ReaderEvents;
+
+extern ReaderEvents *sc_reader_events;
+
+extern void sc_slots_shmem_request(void);
+extern void sc_slots_shmem_init(void);
+extern uint64 sc_slot_publish(const ReaderState *state);
+extern HoldReason sc_slot_inspect(PGPROC *proc, ReaderState *state);
+extern HoldReason sc_slot_pass(PGPROC *proc, uint64 limit, ReaderState *state);
+
+#endif							/* SNAPCACHE_PRUNE_READER_SLOT_H */

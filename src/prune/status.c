@@ -1,0 +1,92 @@
+/*-------------------------------------------------------------------------
+ *
+ * status.c
+ *	  What snapcache_pruning says of a table.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "access/xlog.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/lsyscache.h"
+
+#include "prune/cutoff.h"
+#include "prune/eligible.h"
+#include "prune/status.h"
+#include "prune/tables.h"
+#include "settings.h"
+
+/* The holder of a table or of any of its partitions */
+static Holder
+find_holder(Oid relid, const Holders *holders)
+{
+	Holder		holder = holders->all;
+	ListCell   *cell;
+
+	foreach(cell, sc_table_and_partitions(relid))
+	{
+		Oid			member = lfirst_oid(cell);
+
+		if (holder.reason != HOLD_NONE)
+			break;
+
+		if ((holders->followed & sc_table_bit(member)) != 0)
+			holder = (Holder) {HOLD_CURSOR, holders->cursor_owner};
+		else if (holders->key_locker != 0 && ConditionalLockRelationOid(member, AccessShareLock))
+		{
+			Relation	table = try_relation_open(member, NoLock);
+
+			if (table != NULL && sc_is_referenced(table))
+				holder = (Holder) {HOLD_MAY_LOCK_KEYS, holders->key_locker};
+			if (table != NULL)
+				relation_close(table, NoLock);
+			UnlockRelationOid(member, AccessShareLock);
+		}
+	}
+	return holder;
+}
+
+/* For a table that is listed.  This waits for no table's lock. */
+PruneStatus
+sc_prune_status(Oid relid)
+{
+	PruneStatus status = {.reason = sc_why_not_prunable(relid, false)};
+	PrunedDatabase database = {0};
+	PrunedDatabase *shared;
+	PrunedTable *table;
+	Holder		holder;
+
+	LWLockAcquire(sc_prune_lock, LW_SHARED);
+	shared = sc_find_database(MyDatabaseId);
+	if (shared != NULL)
+		database = *shared;
+	table = sc_find_table(relid);
+	if (table != NULL)
+	{
+		status.removed = (int64) pg_atomic_read_u64(&table->removed);
+		status.last_pruned = (TimestampTz) pg_atomic_read_u64(&table->last_pruned);
+	}
+	LWLockRelease(sc_prune_lock);
+
+	if (status.reason != NULL)
+		return status;
+
+	if (RecoveryInProgress())
+		status.reason = "this server is a standby, and replays what its primary prunes";
+	else if (!snapcache_enabled)
+		status.reason = "\"snapcache.enabled\" is off";
+	else if (database.no_slot)
+		status.reason = "no background worker slot is free; increase \"max_worker_processes\"";
+	else if (database.too_many && (table == NULL || get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE))
+		status.reason = "too many tables and partitions are listed; increase \"snapcache.prune_max_tables\"";
+	else
+	{
+		holder = find_holder(relid, &database.holders);
+		status.reason = sc_hold_text(holder.reason);
+		status.holder_pid = holder.pid;
+	}
+	return status;
+}
