@@ -28,8 +28,9 @@ sub count_with_lookups
 	return ($rows + 0, $node->safe_psql('postgres', $lookups) - $others);
 }
 
-# Verification reads pg_subtrans, so keep it out of the other connections too.
-$node->safe_psql('postgres', 'ALTER SYSTEM SET snapcache.verify_rate = 0');
+# Verification and sampling read pg_subtrans, so keep them out of all connections.
+$node->safe_psql('postgres',
+	'ALTER SYSTEM SET snapcache.verify_rate = 0; ALTER SYSTEM SET snapcache.sample = off');
 $node->restart;
 
 for my $subxacts (100, 5000)
@@ -62,7 +63,7 @@ for my $subxacts (100, 5000)
 	$writer->quit;
 }
 
-$node->safe_psql('postgres', 'ALTER SYSTEM RESET snapcache.verify_rate');
+$node->safe_psql('postgres', 'ALTER SYSTEM RESET ALL');
 $node->restart;
 
 # Two writers whose subxids alternate, with nested rollbacks in one of them

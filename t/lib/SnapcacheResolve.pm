@@ -135,7 +135,8 @@ sub subtrans_reads
 	my ($node, $sql) = @_;
 	my $read = q{SELECT pg_stat_force_next_flush() \gset
 		SELECT blks_hit + blks_read FROM pg_stat_slru WHERE name ILIKE 'subtrans%';};
-	my ($before, @lines) = split /\n/, $node->safe_psql('postgres', "$read $sql; $read");
+	my ($before, @lines) = split /\n/,
+	  $node->safe_psql('postgres', "SET snapcache.sample = off; $read $sql; $read");
 
 	return (pop(@lines) - $before, join "\n", @lines);
 }
