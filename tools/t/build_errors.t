@@ -85,7 +85,7 @@ fails(from($good), qr/missing prerequisites: bison flex\nhint/,
 
 put("$dir/bin/sudo", qq{#!/bin/sh\nshift\nexec "\$@"\n}, 0755);
 put("$dir/bin/apt-get", "#!/bin/sh\nexit 100\n", 0755);
-fails(from($good), qr/hint: As root, run: .*install bison flex/,
+fails(from($good), qr/hint: As root, run: .*apt-get install -o \S+ bison flex/,
 	'if apt fails, the command is given');
 
 put("$dir/bin/apt-get", qq{#!/bin/sh\necho "\$*" >>$dir/apt.log\n}, 0755);
