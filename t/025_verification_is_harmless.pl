@@ -69,14 +69,16 @@ my $writer = open_writer($node, 60);
 commit_something($node);
 $node->safe_psql('postgres', 'SELECT pg_current_xact_id(), test_waste_xids(150000)');
 commit_something($node);
-$reader->query_safe('SELECT');
+my $pid = $reader->query_safe('SELECT pg_backend_pid()');
 $writer->query_safe(in_subxacts(10, 'INSERT INTO t VALUES (i)'));
 $watch->query_safe('CHECKPOINT');
 
 my $file = $node->data_dir . '/pg_subtrans/0000';
 rename $file, "$file.away" or die "could not rename $file: $!";
 
-# A lock that a failed read left held would make these wait for ever.
+ok(!blocks_on($watch, $reader, $pid, 'SELECT;' x 100, 'SubtransSLRU'), 'a failed read leaves no lock held');
+$reader->query_safe('');
+
 sub errors_of
 {
 	my ($sql) = @_;

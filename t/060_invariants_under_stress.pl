@@ -51,7 +51,8 @@ my %roles = (
 my @names = sort keys %roles;
 my (%workers, $admin, $witness);
 
-# Visitors connect for one transaction, and commit it in two phases.
+# Visitors connect for one transaction, and commit it in two phases.  An error
+# between those would leave it prepared, and the others waiting for its locks.
 my $script = $node->basedir . '/visitor.sql';
 append_to_file(
 	$script, q{
@@ -59,7 +60,7 @@ append_to_file(
 BEGIN;
 CALL transfer(:subxacts);
 PREPARE TRANSACTION 'visitor:client_id';
-CALL audit();
+DO $$ BEGIN CALL audit(); EXCEPTION WHEN raise_exception THEN RAISE WARNING '%', SQLERRM; END $$;
 COMMIT PREPARED 'visitor:client_id';
 });
 
@@ -145,6 +146,7 @@ sub one_round
 
 	my $errors = client_errors($visitors);
 	die $errors if $errors;
+	die $visitors->{stderr} if $visitors->{stderr} =~ /WARNING/;
 	return;
 }
 

@@ -107,6 +107,7 @@ sc_list_is_full(const XidList *list, const ListPosition *at)
 static inline void
 sc_list_append(XidList *list, ListPosition *at, TransactionId xid, uint32 state)
 {
+	Assert(!sc_list_is_full(list, at));
 	list->items[at->nitems++] = (ListedXid)
 	{
 		xid, state
