@@ -9,6 +9,7 @@
 
 #include "fmgr.h"
 #include "storage/ipc.h"
+#include "utils/builtins.h"
 #include "utils/guc_tables.h"
 
 #include "state.h"
@@ -25,7 +26,7 @@ miscount_slots(void)
 }
 
 static void
-go_back_to_first_minor(void)
+pose_as_minor(int minor)
 {
 	struct config_generic **settings;
 	int			count;
@@ -39,7 +40,7 @@ go_back_to_first_minor(void)
 	for (int i = 0; i < count; i++)
 	{
 		if (strcmp(settings[i]->name, "server_version_num") == 0)
-			*((struct config_int *) settings[i])->variable = PG_MAJORVERSION_NUM * 10000;
+			*((struct config_int *) settings[i])->variable = PG_MAJORVERSION_NUM * 10000 + minor;
 	}
 }
 
@@ -47,6 +48,7 @@ go_back_to_first_minor(void)
  * When preloaded ahead of snapcache, make the server look as the environment
  * variable SNAPCACHE_TEST_API says: its hook API "absent", "older", "newer" or
  * "taken", its snapshots "larger", or its release the "first minor".
+ * SNAPCACHE_TEST_MINOR names any other minor release.
  */
 void
 _PG_init(void)
@@ -55,9 +57,14 @@ _PG_init(void)
 	static SnapshotHookAPI newer = {.version = SNAPSHOT_HOOK_VERSION + 1};
 	static const SnapshotHooks no_hooks = {0};
 	const char *pose = getenv("SNAPCACHE_TEST_API");
+	const char *minor = getenv("SNAPCACHE_TEST_MINOR");
 	void	  **api = find_rendezvous_variable(SNAPSHOT_HOOK_RENDEZVOUS);
 
-	if (!process_shared_preload_libraries_in_progress || pose == NULL)
+	if (!process_shared_preload_libraries_in_progress)
+		return;
+	if (minor != NULL)
+		pose_as_minor(pg_strtoint32(minor));
+	if (pose == NULL)
 		return;
 
 	if (strcmp(pose, "absent") == 0)
@@ -69,7 +76,7 @@ _PG_init(void)
 	else if (strcmp(pose, "larger") == 0)
 		shmem_startup_hook = miscount_slots;
 	else if (strcmp(pose, "first minor") == 0)
-		go_back_to_first_minor();
+		pose_as_minor(0);
 	else if (*api != NULL)
 		((SnapshotHookAPI *) *api)->install(&no_hooks);
 }

@@ -1,0 +1,125 @@
+
+# Old readers of each kind are passed, and keep exactly their rows.
+#
+# needs: only-stock one-run
+
+use strict;
+use warnings FATAL => 'all';
+
+use PostgreSQL::Test::Utils;
+use SnapcachePrune;
+use SnapcacheTest;
+use Test::More;
+
+my $node = new_prune_node('node');
+my $table = hot_table($node, 'hot');
+my $look = 'SELECT count(*), sum(n) FROM hot';
+my $parallel = $node->pg_version >= 16 ? 'debug_parallel_query' : 'force_parallel_mode';
+
+sub present { return $node->safe_psql('postgres', $look); }
+
+# Each: its name, how it begins, and how it reads in the end
+for my $case (
+	[ 'an idle REPEATABLE READ transaction', 'BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT', $look ],
+	[ 'one that has run utility commands', DUMP . 'SELECT; LOCK hot IN ACCESS SHARE MODE; DO $$ BEGIN END $$', $look ],
+	[ 'a safe SERIALIZABLE one', 'BEGIN ISOLATION LEVEL SERIALIZABLE READ ONLY DEFERRABLE; SELECT', $look ],
+	[ 'a cursor', "BEGIN; DECLARE c CURSOR FOR $look; SELECT", 'FETCH c' ],
+	[
+		"pg_dump's cursor",
+		DUMP . 'DECLARE c CURSOR FOR SELECT n FROM hot',
+		$look
+	])
+{
+	my ($name, $begin, $end) = @$case;
+	my $expected = present();
+	my $reader = session($node);
+	my $pid = pid_of($reader);
+
+	$reader->query_safe($begin);
+	is_passed($node, $table, $pid, $name);
+	is($reader->query_safe($end), $expected, "$name has its rows");
+	$reader->quit;
+}
+
+$node->safe_psql('postgres',
+	"CREATE FUNCTION report() RETURNS TABLE (a bigint, b bigint) LANGUAGE plpgsql
+		AS 'BEGIN PERFORM; RETURN QUERY $look WHERE (SELECT gate()) = 0; END'");
+for my $case (
+	[ 'a long query', "$look WHERE (SELECT gate()) = 0" ],
+	[ 'a query in a function', 'SELECT * FROM report()' ],
+	[ 'a parallel query', "SET $parallel = on; $look WHERE gate(id / id) = 0" ],
+	[ 'COPY TO', "COPY ($look WHERE (SELECT gate()) = 0) TO STDOUT (DELIMITER '|')" ])
+{
+	my ($name, $sql) = @$case;
+	my $expected = present();
+	my $gate = close_gate($node);
+	my $reader = session($node);
+
+	at_gate($node, $reader, $sql);
+	is($node->safe_psql('postgres', q{SELECT backend_type FROM pg_stat_activity WHERE wait_event = 'advisory'}),
+		'parallel worker', 'a worker runs the query')
+	  if $name =~ /parallel/;
+	is_passed($node, $table, 0, $name);
+	$gate->quit;
+	is($reader->query_safe(''), $expected, "$name has its rows");
+	$reader->quit;
+}
+
+# More snapshots than a slot has ranges for
+my $owner = session($node);
+my $pid = pid_of($owner);
+my @expected;
+$owner->query_safe('BEGIN');
+for my $cursor (0 .. 6)
+{
+	push @expected, present();
+	$owner->query_safe("DECLARE c$cursor CURSOR FOR $look");
+	$cursor < 3 ? is_passed($node, $table, $pid, "cursor $cursor") : churn($node, $table);
+}
+is_passed($node, $table, $pid, 'the last cursor');
+is($owner->query_safe(join '', map { "FETCH c$_;" } 0 .. 6), join("\n", @expected), 'each cursor has its rows');
+$owner->quit;
+
+# One is always old, and what only an ended one could see goes too.
+my @readers;
+for my $turn (1 .. 6)
+{
+	push @readers, [ present(), session($node, DUMP . 'SELECT') ];
+	is_passed($node, $table, 0, "overlapping reader $turn");
+	next if @readers < 3;
+
+	my ($expected, $reader) = @{ splice @readers, 1, 1 };
+	is($reader->query_safe($look), $expected, 'one that ends has its rows');
+	$reader->quit;
+}
+$node->safe_psql('postgres', 'CREATE EXTENSION pageinspect');
+ok( $node->poll_query_until(
+		'postgres', qq{
+		SELECT count(*) <= 5 * 7
+		FROM generate_series(0, pg_relation_size('hot') / 8192 - 1) b, heap_page_items(get_raw_page('hot', b::int))
+		WHERE lp_flags = 1 AND t_xmin::text::int >= @{[ $readers[0][1]->query_safe('SELECT pg_snapshot_xmax(pg_current_snapshot())') ]}}),
+	'only the pages that the remaining two see are kept');
+is($_->[1]->query_safe($look), $_->[0], 'and they have their rows') for @readers;
+$_->[1]->quit for @readers;
+
+# pg_dump, one of whose workers is held up in its COPY
+my $folder = PostgreSQL::Test::Utils::tempdir();
+my $expected = $node->safe_psql('postgres', 'COPY hot TO STDOUT');
+$node->safe_psql(
+	'postgres', q{
+	CREATE ROLE dumper LOGIN IN ROLE pg_read_all_data;
+	ALTER TABLE hot ENABLE ROW LEVEL SECURITY;
+	CREATE POLICY slow ON hot USING ((SELECT public.gate()) = 0)});
+my $gate = close_gate($node);
+my $dump = IPC::Run::start(
+	[
+		$node->installed_command('pg_dump'), '-j2', '-Fd', '-Z0', '-f', "$folder/dump",
+		'--enable-row-security', '-U', 'dumper', '-d', $node->connstr('postgres')
+	]);
+at_gate($node);
+is_passed($node, $table, 0, 'pg_dump -j');
+$gate->quit;
+ok($dump->finish, 'it ends well');
+is(scalar(grep { index(slurp_file($_), $expected) == 0 } glob "$folder/dump/*.dat"), 1, 'and has its rows');
+
+done_testing();

@@ -1,0 +1,200 @@
+
+# Whoever may need a row version that it cannot see is not passed, or is stopped
+# before it meets the gap.
+#
+# needs: only-stock one-run
+
+use strict;
+use warnings FATAL => 'all';
+
+use SnapcachePrune;
+use SnapcacheTest;
+use Test::More;
+
+my $node = new_prune_node('node');
+my $table = hot_table($node, 'hot');
+my $pruned = qr/^40001 .*concurrent pruning/;
+
+sub value { return $node->safe_psql('postgres', 'SELECT n FROM hot WHERE id = 1'); }
+
+sub begin
+{
+	my ($sql) = @_;
+	my $session = session($node);
+	my $pid = pid_of($session);
+
+	$session->query_safe($sql);
+	return ($session, $pid);
+}
+
+# The snapshot of a stable function's call is not seen until its first query.
+$node->safe_psql(
+	'postgres', q{
+	CREATE FUNCTION read_twice() RETURNS text STABLE LANGUAGE plpgsql AS $$
+	DECLARE x int; first text;
+	BEGIN
+		x := gate(1);
+		SELECT count(*) || '/' || sum(n) INTO first FROM hot;
+		x := other_snapshot() + gate(2);
+		RETURN first || ' ' || (SELECT count(*) || '/' || sum(n) FROM hot);
+	END $$;
+	CREATE FUNCTION other_snapshot() RETURNS int LANGUAGE plpgsql AS 'BEGIN PERFORM FROM hot; RETURN 0; END';
+	CREATE FUNCTION later() RETURNS text LANGUAGE plpgsql AS $$
+	DECLARE x int; result text;
+	BEGIN x := gate(3); result := read_twice(); RETURN result; END $$});
+{
+	my @gates = map { close_gate($node, $_) } 3, 1, 2;
+	my ($reader, $pid) = begin('');
+
+	at_gate($node, $reader, 'SELECT later()', 3);
+	for my $next (1, 2, undef)
+	{
+		is_passed($node, $table, $pid, 'a function that takes later snapshots');
+		shift(@gates)->quit;
+		at_gate($node, undef, undef, $next) if $next;
+	}
+	like($reader->query_safe(''), qr{^(3/\d+) \1$}, 'a later snapshot has all rows, and keeps them');
+	$reader->quit;
+}
+
+# A write under READ COMMITTED follows the chain to the latest version.
+my $waits = 'WHERE id = 1 AND (SELECT gate()) = 0';
+for my $case (
+	[ 'UPDATE', "UPDATE hot SET n = n + 1 $waits RETURNING n - 1" ],
+	[ 'a write in WITH', "WITH u AS (UPDATE hot SET n = n + 1 $waits RETURNING n - 1) TABLE u" ],
+	[ 'FOR UPDATE', "SELECT n FROM hot $waits FOR UPDATE" ],
+	[ 'ON CONFLICT', 'INSERT INTO hot AS h SELECT 1 + (SELECT gate()) ON CONFLICT (id) DO UPDATE SET n = h.n RETURNING n' ])
+{
+	my ($name, $sql) = @$case;
+	my $gate = close_gate($node);
+	my $expected = value() + 50;
+	my ($writer, $pid) = begin('');
+
+	at_gate($node, $writer, $sql);
+	is_held_by($node, $table, $pid, qr/writes or locks/, $name);
+	$gate->quit;
+	is($writer->query_safe(''), $expected, "$name finds the latest version");
+	$writer->quit;
+}
+{
+	my $gate = close_gate($node);
+	my $expected = value() + 51;
+	my ($writer, $pid) = begin('PREPARE add(int) AS UPDATE hot SET n = n + 1 + $1 WHERE id = 1');
+
+	at_gate($node, $writer, 'EXECUTE add(gate())');
+	is_passed($node, $table, $pid, 'EXECUTE, before it is known to write,');
+	$gate->quit;
+	$writer->quit;
+	is(value(), $expected, 'and loses no update');
+}
+
+# Each: its name, what it leaves open, the reason, and how it goes on
+for my $case (
+	[
+		'a cursor that locks', 'BEGIN; DECLARE c CURSOR FOR SELECT n FROM hot WHERE id = 1 FOR SHARE; SHOW port',
+		qr/writes or locks/, 'FETCH c'
+	],
+	[
+		'an updatable cursor', 'BEGIN; DECLARE c CURSOR FOR SELECT id FROM hot WHERE id = 1 LIMIT 1; FETCH c',
+		qr/CURRENT OF/, 'UPDATE hot SET n = n WHERE CURRENT OF c RETURNING n'
+	],
+	[
+		'a cursor that reads ctid', "BEGIN; DECLARE c CURSOR FOR SELECT max(ctid) FROM hot WHERE id = 1; FETCH c \\gset\n",
+		qr/reads ctid/, q{SELECT n FROM hot WHERE ctid = currtid2('hot', :'max')}
+	],
+	[ 'SERIALIZABLE', 'BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT', qr/SERIALIZABLE/ ],
+	[ 'a C function', DUMP . 'SELECT FROM snapcache_snapshot(); SELECT', qr/volatile C function/ ],
+	[ 'a writer with a snapshot', 'BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_current_xact_id()', qr/has written/ ],
+	[ 'too many cursors', 'BEGIN;' . join('', map { "DECLARE c$_ CURSOR FOR SELECT;" } 1 .. 65), qr/too many cursors/ ])
+{
+	my ($name, $begin, $reason, $end) = @$case;
+	my ($session, $pid) = begin($begin);
+
+	is_held_by($node, $table, $pid, $reason, $name);
+	is($session->query_safe($end), value(), "$name finds the latest version") if $end;
+	$session->quit;
+}
+{
+	my $gate = close_gate($node);
+	my ($session, $pid) = begin('');
+
+	at_gate($node, $session, 'DO $$ BEGIN PERFORM gate(); END $$');
+	is_held_by($node, $table, $pid, qr/utility command/, 'a utility command');
+	$_->quit for $gate, $session;
+}
+
+# An export outlives the statement that made it.
+{
+	my $expected = value();
+	my ($exporter, $pid) = begin('BEGIN');
+	my $name = $exporter->query_safe('SELECT pg_export_snapshot()');
+
+	churn($node, $table);
+	$exporter->query_safe('DECLARE c CURSOR FOR SELECT');
+	is_held_by($node, $table, $pid, qr/has exported/, 'an export under READ COMMITTED');
+	is($node->safe_psql('postgres', DUMP . "SET TRANSACTION SNAPSHOT '$name'; SELECT n FROM hot WHERE id = 1"),
+		$expected, 'its importer has its rows');
+	$exporter->quit;
+}
+
+# Foreign keys
+hot_table($node, $_) for qw(parent quiet);
+$node->safe_psql('postgres', 'CREATE TABLE child (id int REFERENCES parent)');
+{
+	my ($session, $pid) = begin('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT');
+
+	is_held_by($node, 'parent', $pid, qr/foreign key/, 'in a referenced table, a transaction that may write');
+	is_passed($node, $table, $pid, 'in another table it');
+	is(error_of($session, 'INSERT INTO child VALUES (1)'), 'none', 'its foreign key is checked as on stock');
+	is(error_of($session, 'SELECT FROM quiet FOR KEY SHARE'), 'none', 'a table that has no gap can be locked');
+	like(error_of($session, 'UPDATE hot SET n = 0'), qr/^40001 .*concurrent update/, 'an update fails as on stock');
+	$session->quit;
+}
+
+# READ ONLY is no promise.  The parent's last versions go, and with them its last pages.
+my $for_now = 'BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT; SAVEPOINT s; SET TRANSACTION READ ONLY';
+my ($session, $pid) = begin($for_now);
+my ($exporter) = begin(DUMP);
+my $exported = $exporter->query_safe('SELECT pg_export_snapshot()');
+
+is_passed($node, 'parent', $pid, 'a transaction that is read-only for now');
+$node->safe_psql('postgres', q{DELETE FROM parent; VACUUM parent; SELECT snapcache_prune_remove('parent')});
+is_passed($node, $table, $pid, 'in another table it');
+
+my ($importer) = begin("BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT '$exported'; SAVEPOINT s");
+for my $case (
+	[ $session, 'an orphan', 'INSERT INTO child VALUES (1)' ],
+	[ $importer, "an importer's orphan", 'INSERT INTO child VALUES (1)' ],
+	[ $session, 'FOR KEY SHARE', 'SELECT FROM hot FOR KEY SHARE' ],
+	[ $session, 'CURRENT OF', 'DECLARE c CURSOR FOR TABLE hot; MOVE c; DELETE FROM hot WHERE CURRENT OF c' ],
+	[ $session, 'currtid2()', q{SELECT currtid2('hot', '(0,1)')} ])
+{
+	my ($who, $name, $sql) = @$case;
+
+	like(error_of($who, "ROLLBACK TO s; $sql"), $pruned, "$name is stopped before the gap");
+}
+is($session->query_safe('ROLLBACK TO s; SELECT count(*) FROM parent'), 3, 'and the rows can still be read');
+$_->quit for $session, $exporter, $importer;
+
+# MERGE follows the chain on older minor releases.
+$node->append_conf('postgresql.conf', "shared_preload_libraries = '$ENV{SNAPCACHE_TEST_MODULE}, snapcache'");
+{
+	local $ENV{SNAPCACHE_TEST_MINOR} = { 15 => 17, 16 => 13, 17 => 9, 18 => 3 }->{ $node->pg_version->major };
+	$node->stop;
+	$node->start;
+}
+($session, $pid) = begin('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT');
+is_passed($node, $table, $pid, 'on an older minor release, a reader');
+like(error_of($session, 'MERGE INTO hot USING (SELECT) s ON true WHEN MATCHED THEN DELETE'),
+	$pruned, 'MERGE is stopped before the gap');
+$session->quit;
+
+# A short transaction never meets the guard.
+$node->safe_psql('postgres', q{ALTER SYSTEM SET snapcache.debug_prune_min_age = '1h'});
+$node->restart;
+($session, $pid) = begin('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT');
+churn($node, $table) for 1 .. 10;
+is(error_of($session, 'SELECT FROM hot FOR KEY SHARE'), 'none', 'a young transaction is not passed');
+$session->quit;
+
+done_testing();

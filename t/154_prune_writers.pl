@@ -1,0 +1,115 @@
+
+# A transaction that has written and holds no snapshot is passed, although it holds
+# every xmin at its xid.  Standbys are not passed, and keep it from being passed.
+#
+# needs: only-stock one-run
+
+use strict;
+use warnings FATAL => 'all';
+
+use SnapcachePrune;
+use SnapcacheTest;
+use Test::More;
+
+my $node = new_prune_node('node');
+my $table = hot_table($node, 'hot');
+my $look = 'SELECT count(*), sum(n) FROM hot';
+
+hot_table($node, 'shared');
+$node->safe_psql('postgres', 'CREATE TABLE t (n int); CREATE DATABASE other');
+
+my $writer = open_writer($node, 0);
+is_passed($node, $table, 0, 'an idle writer');
+$writer->query_safe(q{PREPARE TRANSACTION 'p'});
+is_passed($node, $table, 0, 'a prepared transaction');
+$node->restart;
+is_passed($node, $table, 0, 'after a restart, it');
+
+# These have the same xmin as everybody, so that does not tell their age.
+my $expected = $node->safe_psql('postgres', $look);
+my $reader = session($node, DUMP . 'SELECT');
+is_passed($node, $table, 0, 'a reader beside a writer');
+my $exported = $reader->query_safe('SELECT pg_export_snapshot()');
+my $importer = session($node);
+my $pid = pid_of($importer);
+$importer->query_safe("BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT '$exported'; SELECT pg_current_xact_id()");
+$reader->quit;
+is_held_by($node, $table, $pid, qr/has written/, 'an importer that has written');
+is_held_by($node, $table, $pid, qr/has written/, 'later too, it');
+is($importer->query_safe($look), $expected, 'it has its rows');
+$importer->query_safe('COMMIT');
+
+$expected = $node->safe_psql('postgres', $look);
+$importer->query_safe('BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT');
+is_held_by($node, $table, $pid, qr/SERIALIZABLE/, 'beside a writer, SERIALIZABLE');
+is_held_by($node, $table, $pid, qr/SERIALIZABLE/, 'later too, it');
+is($importer->query_safe($look), $expected, 'it has its rows');
+$importer->quit;
+$node->safe_psql('postgres', q{COMMIT PREPARED 'p'});
+
+# A snapshot that saw the writer running keeps what the writer has replaced.
+for my $isolation ('SERIALIZABLE', 'REPEATABLE READ')
+{
+	$expected = $node->safe_psql('postgres', 'SELECT count(*), sum(n) FROM shared');
+	$writer = session($node, 'BEGIN;' . in_subxacts(70, 'UPDATE shared SET n = n + 1'));
+	is_passed($node, $table, 0, 'a writer with many subtransactions');
+	$reader = session($node, "BEGIN ISOLATION LEVEL $isolation; SELECT");
+	$writer->query_safe('COMMIT');
+	churn($node, 'shared');
+	$isolation eq 'SERIALIZABLE' ? churn($node, $table) : is_passed($node, 'shared', 0, 'its reader');
+	is($reader->query_safe('SELECT count(*), sum(n) FROM shared'), $expected, "$isolation does not see it commit");
+	$_->quit for $writer, $reader;
+}
+
+$writer = $node->background_psql('other');
+$writer->query_safe('BEGIN; SELECT pg_current_xact_id()');
+is_passed($node, $table, 0, 'a writer in another database');
+
+sub is_held_for
+{
+	my ($reason, $name) = @_;
+	my $before = removed($node, $table);
+	my $outcome;
+
+	churn($node, $table);
+	wait_until(
+		sub {
+			$outcome = $node->safe_psql('postgres',
+				"SELECT CASE WHEN removed > $before + 100 THEN 'passed' ELSE reason END
+				 FROM snapcache_pruning WHERE relation = 'hot'::regclass");
+			$outcome =~ /passed|$reason/;
+		});
+
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+	return like($outcome, $reason, "$name is not passed");
+}
+
+$node->safe_psql('postgres', q{SELECT pg_create_physical_replication_slot('slot')});
+is_held_for(qr/cancel queries on a standby/, 'with a physical slot, a writer');
+my $standby = new_standby($node, 'standby', conf => "hot_standby_feedback = on\nwal_receiver_status_interval = 1");
+$node->poll_query_until('postgres', 'SELECT count(backend_xmin) = 1 FROM pg_stat_replication') or die 'no feedback';
+$node->safe_psql('postgres', q{SELECT pg_drop_replication_slot('slot')});
+is_held_for(qr/cancel queries on a standby/, 'with a standby, a writer');
+$writer->quit;
+
+for my $through ('feedback', 'slot')
+{
+	if ($through eq 'slot')
+	{
+		$node->safe_psql('postgres', q{SELECT pg_create_physical_replication_slot('slot')});
+		$standby->append_conf('postgresql.conf', 'primary_slot_name = slot');
+		$standby->restart;
+		$node->poll_query_until('postgres', 'SELECT count(xmin) = 1 FROM pg_replication_slots') or die 'no feedback';
+	}
+	commit_something($node);
+	$node->wait_for_catchup($standby);
+	my $remote = session($standby, DUMP);
+	$expected = $remote->query_safe($look);
+	$reader = session($node, DUMP . 'SELECT');
+	is_held_for(qr/$through/, "a standby's $through");
+	$node->wait_for_catchup($standby);
+	is($remote->query_safe($look), $expected, 'its query is not canceled');
+	$_->quit for $remote, $reader;
+}
+
+done_testing();

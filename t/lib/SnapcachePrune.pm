@@ -1,0 +1,159 @@
+
+# Unpatched servers that prune listed tables, and ways to watch them.
+
+package SnapcachePrune;
+
+use strict;
+use warnings FATAL => 'all';
+
+use Exporter 'import';
+use PostgreSQL::Test::Utils;
+use SnapcacheStock;
+use SnapcacheTest;
+use Test::More;
+
+our @EXPORT = qw(
+  PRUNE_SETTINGS DUMP prepare_for_pruning new_prune_node hot_table churn removed
+  pruners pid_of is_passed is_held_by close_gate at_gate error_of);
+
+# A transaction is passed as soon as another has committed.
+use constant PRUNE_SETTINGS => "snapcache.debug_prune_min_age = 0\n";
+
+use constant DUMP => 'BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;';
+
+# gate() waits while close_gate's session exists, and takes no snapshot.
+sub prepare_for_pruning
+{
+	my ($node) = @_;
+
+	$node->safe_psql(
+		'postgres', q{
+		CREATE FUNCTION gate(key int DEFAULT 1) RETURNS int STABLE PARALLEL SAFE LANGUAGE plpgsql
+			AS 'BEGIN RETURN length(pg_advisory_xact_lock_shared(key)::text); END'});
+	return $node;
+}
+
+sub new_prune_node
+{
+	my ($name, %options) = @_;
+
+	return prepare_for_pruning(new_stock_node($name, conf => PRUNE_SETTINGS . ($options{conf} // '')));
+}
+
+# A listed table of three rows.  A page holds seven versions.
+sub hot_table
+{
+	my ($node, $table, $database) = @_;
+
+	$node->safe_psql(
+		$database // 'postgres', qq{
+		CREATE TABLE $table (id int PRIMARY KEY, n int DEFAULT 0, pad text DEFAULT repeat('x', 1000));
+		INSERT INTO $table SELECT generate_series(1, 3);
+		SELECT snapcache_prune_add('$table')});
+	return $table;
+}
+
+# Add 50 to n in each row, in as many transactions.
+sub churn
+{
+	my ($node, $table, $database) = @_;
+
+	$node->safe_psql($database // 'postgres', "UPDATE $table SET n = n + 1;" x 50);
+	return;
+}
+
+sub removed
+{
+	my ($node, $table, $database) = @_;
+
+	return $node->safe_psql($database // 'postgres',
+		"SELECT removed FROM snapcache_pruning WHERE relation = '$table'::regclass");
+}
+
+sub pruners
+{
+	my ($node) = @_;
+
+	return $node->safe_psql('postgres',
+		q{SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'snapcache pruner'});
+}
+
+sub pid_of
+{
+	my ($session) = @_;
+
+	return $session->query_safe('SELECT pg_backend_pid()');
+}
+
+# Churn, and wait until most of that is removed, or until the holder is named.
+# Returns the reason, or "passed".
+sub outcome
+{
+	my ($node, $table, $pid) = @_;
+	my $goal = removed($node, $table) + 100;
+	my $watch = session($node);
+	my $outcome;
+
+	churn($node, $table);
+	wait_until(
+		sub {
+			$outcome = $watch->query_safe(
+				"SELECT CASE WHEN removed >= $goal THEN 'passed' WHEN holder_pid = $pid THEN reason END
+				 FROM snapcache_pruning WHERE relation = '$table'::regclass");
+			$outcome !~ /^$|not old enough/;
+		});
+	$watch->quit;
+	return $outcome;
+}
+
+# One test: versions are removed while the process is there.
+sub is_passed
+{
+	my ($node, $table, $pid, $name) = @_;
+
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+	return is(outcome($node, $table, $pid), 'passed', "$name is passed");
+}
+
+# One test: they are not, and the view says why.
+sub is_held_by
+{
+	my ($node, $table, $pid, $reason, $name) = @_;
+
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+	return like(outcome($node, $table, $pid), $reason, "$name is not passed");
+}
+
+sub close_gate
+{
+	my ($node, $key) = @_;
+
+	return session($node, 'SELECT pg_advisory_lock(' . ($key // 1) . ')');
+}
+
+# Start SQL if any is given, and wait until something is at the gate.
+sub at_gate
+{
+	my ($node, $session, $sql, $key) = @_;
+
+	send_query($session, $sql) if defined $sql;
+	wait_until(
+		sub {
+			$node->safe_psql('postgres',
+				'SELECT count(*) FROM pg_locks WHERE NOT granted AND objid = ' . ($key // 1));
+		});
+	return;
+}
+
+# Run SQL that may fail in an open session, and return its SQLSTATE and message.
+sub error_of
+{
+	my ($session, $sql) = @_;
+	my ($output) = $session->query(
+		"\\set ON_ERROR_STOP off\n$sql;\n\\if :ERROR\n\\echo error: :SQLSTATE :LAST_ERROR_MESSAGE\n\\endif\n");
+
+	$session->{stderr} = '';
+	return $output =~ /^error: (.*)/m ? $1 : 'none';
+}
+
+1;
