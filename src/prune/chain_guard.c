@@ -33,8 +33,6 @@
 bool
 sc_announce_gap(PrunedTable *table, uint64 updater, uint32 followers)
 {
-	SC_INJECTION_POINT("snapcache-announcing-gap", NULL);
-
 	if (pg_atomic_read_u64(&table->newest_gap) < updater)
 		pg_atomic_write_u64(&table->newest_gap, updater);
 

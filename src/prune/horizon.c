@@ -252,6 +252,7 @@ survey_backends(Survey *survey, const Round *round)
 	VirtualTransactionId *holders = GetCurrentVirtualXIDs(InvalidTransactionId, true, false,
 														  PROC_IN_VACUUM | PROC_IN_LOGICAL_DECODING, &count);
 
+	SC_INJECTION_POINT("snapcache-listed", NULL);
 	for (int i = 0; i < count; i++)
 	{
 		PGPROC	   *proc = sc_vxid_proc(holders[i]);
@@ -296,11 +297,12 @@ survey_replication(Survey *survey, const Round *round)
  * This leaves one pushed.  Returns false if the horizon must not be used.
  */
 bool
-sc_survey(Survey *survey, TimestampTz now, bool may_pass)
+sc_survey(Survey *survey, bool may_pass)
 {
 	uint32		imports = pg_atomic_read_u32(&sc_reader_events->imports_ended);
 	OldestXids	running = {0};
 	Snapshot	snapshot;
+	TimestampTz now;
 	Round		round;
 
 	if (sightings == NULL)
@@ -321,6 +323,7 @@ sc_survey(Survey *survey, TimestampTz now, bool may_pass)
 	for (uint32 i = 0; i < snapshot->xcnt; i++)
 		add_if_oldest(&running, sc_xid_near(round.xmax, snapshot->xip[i]));
 
+	now = GetCurrentTimestamp();
 	record_xmax(now, round.xmax);
 	round.old = xmax_before(now, snapcache_prune_min_age);
 	round.fairly_old = xmax_before(now, snapcache_prune_min_age / EARLY_FRACTION);

@@ -8,8 +8,6 @@
 #ifndef SNAPCACHE_PRUNE_HORIZON_H
 #define SNAPCACHE_PRUNE_HORIZON_H
 
-#include "datatype/timestamp.h"
-
 #include "prune/cutoff.h"
 #include "prune/tables.h"
 
@@ -20,6 +18,6 @@ typedef struct Survey
 	Holders		holders;		/* for users */
 } Survey;
 
-extern bool sc_survey(Survey *survey, TimestampTz now, bool may_pass);
+extern bool sc_survey(Survey *survey, bool may_pass);
 
 #endif							/* SNAPCACHE_PRUNE_HORIZON_H */

@@ -105,7 +105,6 @@ sc_prune_page(const Survey *survey, const OpenTable *table, BlockNumber block, B
 		return result;
 	}
 
-	SC_INJECTION_POINT("snapcache-pruning", NULL);
 	if (page.newest_removed != 0)
 		result.removed = prune_with_cutoff(table->relation, buffer, (TransactionId) page.cutoff);
 	free_space = PageGetHeapFreeSpace(BufferGetPage(buffer));

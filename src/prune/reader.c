@@ -262,8 +262,6 @@ take_again(Snapshot snapshot)
 void
 sc_reader_admit(Snapshot snapshot, HoldReason hold, uint64 followed)
 {
-	SC_INJECTION_POINT("snapcache-admitting", NULL);
-
 	catch_up();
 	if (snapshot != InvalidSnapshot && snapshot->snapshot_type != SNAPSHOT_MVCC)
 	{

@@ -19,6 +19,7 @@
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
+#include "compat.h"
 #include "prune/changed_pages.h"
 #include "prune/eligible.h"
 #include "prune/page_queue.h"
@@ -257,14 +258,17 @@ sc_run_round(PrunedDatabase *database)
 		sc_load_tables(database);
 		PopActiveSnapshot();
 		CommitTransactionCommand();
-		last_load = round.start = GetCurrentTimestamp();
+		last_load = round.start;
 		last_chores = 0;
 	}
 
+	SC_INJECTION_POINT("snapcache-surveying", NULL);
 	StartTransactionCommand();
 	nchanged = queue_changed_pages(&round);
-	if (sc_survey(&round.survey, round.start, snapcache_enabled && sc_why_server_cannot_prune() == NULL))
+	if (sc_survey(&round.survey, snapcache_enabled && sc_why_server_cannot_prune() == NULL))
 	{
+		SC_INJECTION_POINT("snapcache-surveyed", NULL);
+		round.start = GetCurrentTimestamp();
 		database->holders = round.survey.holders;
 		if (is_time(&last_chores, round.start, CHORES_MS))
 			sweep_is_wanted = any_unnoted = do_chores(&round);

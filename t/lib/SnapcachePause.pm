@@ -26,8 +26,8 @@ sub attach_pauses
 		join '',
 		map { "SELECT test_attach_pause('snapcache-$_', '$folder');" }
 		  qw(after-xmin announcing asking before-xmin building compacted comparing
-		  confirming copying map-lookup mirroring no-parent publishing reporting
-		  searching verifying));
+		  confirming copying listed map-lookup mirroring no-parent publishing reporting
+		  searching surveyed surveying verifying));
 	return;
 }
 

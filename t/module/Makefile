@@ -7,3 +7,5 @@ PG_CPPFLAGS = -I$(srcdir)/../../src
 PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
+
+prune_property.o: $(wildcard $(srcdir)/../../src/prune/cutoff.*)

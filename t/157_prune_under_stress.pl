@@ -1,0 +1,142 @@
+
+# Readers of each kind check their snapshots while writers, VACUUM, DDL and amcheck
+# run, and the worker and the server are killed.  A standby without snapcache replays
+# it all and compares each page, and the directory then opens without snapcache.
+#
+# The run is measured in removed versions, never in time.  SNAPCACHE_FULL runs more.
+#
+# needs: only-stock one-run
+
+use strict;
+use warnings FATAL => 'all';
+
+use File::Basename qw(dirname);
+use IPC::Run;
+use PostgreSQL::Test::Utils;
+use SnapcachePrune;
+use SnapcacheTest;
+use Test::More;
+use Time::HiRes qw(usleep);
+
+my $rounds = $ENV{SNAPCACHE_FULL} ? 30 : 3;
+my $repeatable = 'BEGIN ISOLATION LEVEL REPEATABLE READ';
+my $folder = PostgreSQL::Test::Utils::tempdir();
+
+my $node = new_prune_node('node', conf => <<'CONF');
+wal_consistency_checking = heap2
+wal_keep_size = 2GB
+max_connections = 40
+CONF
+my $parallel = $node->pg_version >= 16 ? 'debug_parallel_query' : 'force_parallel_mode';
+jump_to_wraparound($node, 1500);
+$node->safe_psql('postgres', slurp_file(dirname(__FILE__) . '/lib/prune_stress.sql'));
+
+# It follows only between the rounds, or no old writer would be passed.
+my $standby = new_standby($node, 'standby', conf => "shared_preload_libraries = ''");
+$standby->stop;
+
+my $transfer = "\\set a random(1, 40)\n\\set b random(1, 40)\n\\set n random(1, 100)\n";
+my %scripts = (
+	writer => [ 3, "$transfer SELECT transfer(:a, :b, :n);\n\\sleep 2 ms" ],
+	undecided => [ 1, "$transfer BEGIN; SELECT transfer(:a, :b, :n); ROLLBACK;\n\\sleep 20 ms" ],
+	idle_writer => [ 1, "BEGIN; SELECT pg_current_xact_id();\n\\sleep 400 ms\n$transfer SELECT transfer(:a, :b, :n); END;\n\\sleep 300 ms" ],
+	dump => [ 2, DUMP . " SELECT by_seq() AS first \\gset\n\\sleep 300 ms\n SELECT audit(5), 1 / (by_index() = :first)::int; END;" ],
+	query => [ 1, 'SELECT audit(10); SELECT audit_later();' ],
+	parallel => [ 1, "SET $parallel = on; SELECT audit(10);" ],
+	cursor => [ 1, "BEGIN; DECLARE c CURSOR FOR SELECT audit(1);\n" . "\\sleep 60 ms\nSELECT audit(0);\n" x 5 . 'FETCH c; END;' ],
+	adopter => [ 1, "$repeatable; SELECT; SAVEPOINT s; SET TRANSACTION READ ONLY;\n\\sleep 100 ms\nROLLBACK TO s; SELECT adopt(); END;" ],
+	vacuum => [ 1, "VACUUM accounts, counter, parents;\n\\sleep 200 ms" ]);
+
+sub start_load
+{
+	my @runs;
+
+	for my $name (sort keys %scripts)
+	{
+		my ($clients, $script) = @{ $scripts{$name} };
+		my $run = { name => $name, output => '' };
+
+		# pgbench wants a statement's end to be a line's.
+		unlink "$folder/$name";
+		append_to_file("$folder/$name", $script =~ s/; /;\n/gr . "\n");
+		$run->{harness} = IPC::Run::start(
+			[
+				$node->installed_command('pgbench'), qw(-n -M extended -T 86400 --verbose-errors),
+				'-c', $clients, '-f', "$folder/$name", $node->connstr('postgres')
+			],
+			'&>', \$run->{output});
+		push @runs, $run;
+	}
+	return @runs;
+}
+
+# Only a deadlock with DDL is in order.
+sub errors
+{
+	return join "\n", grep { !/deadlock detected/ } slurp_file($node->logfile) =~ /((?:ERROR|PANIC|TRAP):.*)/g;
+}
+
+sub wait_for_removals
+{
+	my ($count) = @_;
+	my $watch = session($node);
+	my $total = 'SELECT sum(removed) FROM snapcache_pruning';
+	my $goal = $watch->query_safe($total) + $count;
+	my $reached = wait_until(sub { usleep(100_000); errors() || $watch->query_safe($total) >= $goal });
+
+	$watch->quit;
+	return $reached;
+}
+
+sub final_state
+{
+	my ($server) = @_;
+
+	return $server->safe_psql(
+		'postgres', q{
+		SELECT by_seq(), by_index() = by_seq(), by_bitmap() = by_seq(),
+			(SELECT count(*) FROM children WHERE parent NOT IN (SELECT id FROM parents)),
+			(SELECT count(*) FROM verify_heapam('accounts', check_toast => true))});
+}
+
+for my $round (1 .. $rounds)
+{
+	my @runs = start_load();
+	my $exporter = session($node, DUMP);
+	my ($name, $seen) = split /\n/, $exporter->query_safe('SELECT pg_export_snapshot(); SELECT by_seq()');
+	my $reached = wait_for_removals(2000);
+	my $importer = session($node, DUMP . "SET TRANSACTION SNAPSHOT '$name'");
+
+	$exporter->quit;
+	$node->safe_psql('postgres',
+		q{SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE backend_type = 'snapcache pruner'})
+	  if $round % 3 == 2;
+	$node->psql('postgres', $_) for 'CREATE INDEX ON accounts (balance)', 'DROP INDEX accounts_balance_idx',
+	  $round % 3 ? 'REINDEX TABLE parents' : 'VACUUM FULL accounts',
+	  q{SELECT bt_index_check('accounts_pkey', true), bt_index_check('accounts_tag_idx', true)};
+	$reached &&= wait_for_removals(2000);
+
+	ok($reached, "round $round: versions were removed");
+	is($importer->query_safe('SELECT by_seq(); SELECT by_index()'), "$seen\n$seen", 'the oldest snapshot has its rows');
+	$importer->quit;
+	is(join(' ', map { $_->{name} } grep { $_->{harness}->pump_nb; $_->{output} =~ /aborted/ } @runs),
+		'', 'every client has kept going');
+	last unless is(errors(), '', 'nobody got an error');
+
+	$node->stop('immediate');
+	$_->{harness}->finish for @runs;
+	$node->start;
+	$standby->start;
+	$node->wait_for_catchup($standby);
+	is(final_state($standby), final_state($node), 'the standby has replayed the same');
+	$standby->stop;
+}
+
+$node->append_conf('postgresql.conf', "shared_preload_libraries = ''");
+$node->stop('immediate');
+$node->start;
+like(final_state($node), qr/^\w{32}\|t\|t\|0\|0$/, 'the directory opens without snapcache, whole and with no orphan');
+is($node->safe_psql('postgres', 'VACUUM FREEZE; SELECT pg_current_xact_id() > 4294967296::text::xid8'),
+	't', 'and has been through a wraparound');
+
+done_testing();
