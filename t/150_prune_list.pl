@@ -120,10 +120,10 @@ $standby->promote;
 is_pruned($standby, 'parts', 'after a failover');
 $standby->stop;
 
-# The oldest minor release of this major, but for 18, all of which will do
+# The last minor release that will not do; for 18 there is no such thing.
 $node->append_conf('postgresql.conf', "shared_preload_libraries = '$ENV{SNAPCACHE_TEST_MODULE}, snapcache'");
 {
-	local $ENV{SNAPCACHE_TEST_MINOR} = 0;
+	local $ENV{SNAPCACHE_TEST_MINOR} = { 15 => 12, 16 => 8, 17 => 4, 18 => 0 }->{ $node->pg_version->major };
 	$node->start;
 }
 my $too_old = $node->pg_version < 18 ? qr/needs PostgreSQL \d+\.\d+ or later/ : qr/^$/;

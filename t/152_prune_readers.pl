@@ -59,7 +59,7 @@ for my $case (
 	is($node->safe_psql('postgres', q{SELECT backend_type FROM pg_stat_activity WHERE wait_event = 'advisory'}),
 		'parallel worker', 'a worker runs the query')
 	  if $name =~ /parallel/;
-	is_passed($node, $table, 0, $name);
+	is_passed($node, $table, $node->safe_psql('postgres', q{SELECT pid FROM pg_stat_activity WHERE wait_event = 'advisory'}), $name);
 	$gate->quit;
 	is($reader->query_safe(''), $expected, "$name has its rows");
 	$reader->quit;

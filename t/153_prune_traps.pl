@@ -78,14 +78,61 @@ for my $case (
 }
 {
 	my $gate = close_gate($node);
-	my $expected = value() + 51;
-	my ($writer, $pid) = begin('PREPARE add(int) AS UPDATE hot SET n = n + 1 + $1 WHERE id = 1');
+	my $expected = value() + 50;
+	my ($writer, $pid) = begin('PREPARE locker(int) AS SELECT n + $1 FROM hot WHERE id = 1 FOR UPDATE');
 
-	at_gate($node, $writer, 'EXECUTE add(gate())');
-	is_passed($node, $table, $pid, 'EXECUTE, before it is known to write,');
+	at_gate($node, $writer, 'EXECUTE locker(gate())');
+	is_passed($node, $table, $pid, 'EXECUTE, before it is known to lock,');
 	$gate->quit;
+	is($writer->query_safe(''), $expected, 'EXECUTE finds the latest version');
 	$writer->quit;
-	is(value(), $expected, 'and loses no update');
+}
+
+# A cursor that is opened with a snapshot from long before
+$node->safe_psql(
+	'postgres', q{
+	CREATE FUNCTION open_cursor() RETURNS refcursor STABLE LANGUAGE plpgsql AS
+		'DECLARE c refcursor := $$c$$; BEGIN OPEN c FOR SELECT FROM hot WHERE id = 1; RETURN c; END';
+	CREATE FUNCTION open_secretly() RETURNS text STABLE LANGUAGE plpgsql AS 'BEGIN RETURN open_cursor(); END'});
+for my $case (
+	[ 'DECLARE', 'DECLARE c CURSOR FOR SELECT FROM hot WHERE id = 1 + gate()', qr/utility command/ ],
+	[ 'a function that returns a cursor', 'SELECT gate(), open_cursor()', qr/returns a cursor/ ],
+	[ 'a function that opens one secretly', 'SELECT gate(), open_secretly()', qr/passed/ ])
+{
+	my ($name, $sql, $reason) = @$case;
+	my $gate = close_gate($node);
+	my ($session, $pid) = begin('BEGIN');
+
+	at_gate($node, $session, $sql);
+	like(outcome($node, $table, $pid), $reason, "what becomes of $name");
+	$gate->quit;
+	like(
+		error_of(
+			$session, q{MOVE c; DO $$ DECLARE c refcursor := 'c'; BEGIN
+			UPDATE hot SET n = n WHERE CURRENT OF c; ASSERT FOUND; END $$}),
+		$name =~ /secretly/ ? $pruned : qr/^none$/,
+		"after $name no update is lost");
+	$session->quit;
+}
+
+# The actions of a rule get copies of one snapshot.
+{
+	$node->safe_psql(
+		'postgres', q{
+		CREATE TABLE source (n int); CREATE TABLE archive (n int);
+		CREATE RULE keep AS ON DELETE TO source DO ALSO INSERT INTO archive VALUES (old.n + (SELECT gate()));
+		INSERT INTO source VALUES (1)});
+	my $gate = close_gate($node);
+	my $writer = session($node, 'BEGIN; INSERT INTO source VALUES (2)');
+	my ($session, $pid) = begin('BEGIN; DECLARE c CURSOR FOR SELECT');
+
+	is_passed($node, $table, $pid, 'a cursor beside a writer');
+	at_gate($node, $session, 'EXPLAIN ANALYZE DELETE FROM source');
+	$writer->query_safe('COMMIT');
+	$gate->quit;
+	$session->query_safe('COMMIT');
+	is($session->query_safe('SELECT (TABLE archive), (TABLE source)'), '1|2', "a rule's actions see the same rows");
+	$_->quit for $writer, $session;
 }
 
 # Each: its name, what it leaves open, the reason, and how it goes on
@@ -162,9 +209,12 @@ $node->safe_psql('postgres', q{DELETE FROM parent; VACUUM parent; SELECT snapcac
 is_passed($node, $table, $pid, 'in another table it');
 
 my ($importer) = begin("BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT '$exported'; SAVEPOINT s");
+my $walsender = $node->background_psql('postgres', replication => 'database');
+$walsender->query_safe("BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT '$exported'; SAVEPOINT s");
 for my $case (
 	[ $session, 'an orphan', 'INSERT INTO child VALUES (1)' ],
 	[ $importer, "an importer's orphan", 'INSERT INTO child VALUES (1)' ],
+	[ $walsender, "a walsender's orphan", 'INSERT INTO child VALUES (1)' ],
 	[ $session, 'FOR KEY SHARE', 'SELECT FROM hot FOR KEY SHARE' ],
 	[ $session, 'CURRENT OF', 'DECLARE c CURSOR FOR TABLE hot; MOVE c; DELETE FROM hot WHERE CURRENT OF c' ],
 	[ $session, 'currtid2()', q{SELECT currtid2('hot', '(0,1)')} ])
@@ -174,7 +224,7 @@ for my $case (
 	like(error_of($who, "ROLLBACK TO s; $sql"), $pruned, "$name is stopped before the gap");
 }
 is($session->query_safe('ROLLBACK TO s; SELECT count(*) FROM parent'), 3, 'and the rows can still be read');
-$_->quit for $session, $exporter, $importer;
+$_->quit for $session, $exporter, $importer, $walsender;
 
 # MERGE follows the chain on older minor releases.
 $node->append_conf('postgresql.conf', "shared_preload_libraries = '$ENV{SNAPCACHE_TEST_MODULE}, snapcache'");

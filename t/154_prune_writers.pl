@@ -11,7 +11,7 @@ use SnapcachePrune;
 use SnapcacheTest;
 use Test::More;
 
-my $node = new_prune_node('node');
+my $node = new_prune_node('node', conf => 'wal_level = logical');
 my $table = hot_table($node, 'hot');
 my $look = 'SELECT count(*), sum(n) FROM hot';
 
@@ -83,6 +83,16 @@ sub is_held_for
 	local $Test::Builder::Level = $Test::Builder::Level + 1;
 	return like($outcome, $reason, "$name is not passed");
 }
+
+# A logical slot's first snapshot is its walsender's.
+$writer->query_safe('COMMIT');
+my $walsender = $node->background_psql('postgres', replication => 'database');
+$walsender->query_safe(DUMP . "\nCREATE_REPLICATION_SLOT s TEMPORARY LOGICAL pgoutput USE_SNAPSHOT;");
+$expected = $node->safe_psql('postgres', $look);
+$writer->query_safe('BEGIN; SELECT pg_current_xact_id()');
+is_held_for(qr/replication connection|other than a client/, "a logical slot's snapshot");
+is($walsender->query_safe($look), $expected, 'a subscriber would get its rows');
+$walsender->quit;
 
 $node->safe_psql('postgres', q{SELECT pg_create_physical_replication_slot('slot')});
 is_held_for(qr/cancel queries on a standby/, 'with a physical slot, a writer');

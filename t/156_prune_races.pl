@@ -11,7 +11,7 @@ use SnapcachePrune;
 use SnapcacheTest;
 use Test::More;
 
-my $node = new_prune_node('node');
+my $node = new_prune_node('node', conf => 'wal_level = logical');
 my $look = 'SELECT count(*), sum(n) FROM hot';
 
 load_test_module($node);

@@ -7,21 +7,25 @@
  * version, and let in a row whose parent is gone.  And the t_ctid before the gap
  * may point beyond the end of a table that has been truncated since.
  *
- * This concerns only a transaction's own snapshot.  Once the backend has published
- * its hold no new horizon passes it, but a worker may still be using one that did.
+ * This concerns only snapshots that can't be taken again.  Once the backend has
+ * published its hold no new horizon passes it, but a worker may still be using one
+ * that did.
  *
  *-------------------------------------------------------------------------
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/parsetree.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
 #include "prune/chain_guard.h"
 #include "prune/cutoff.h"
+#include "prune/reader.h"
 #include "prune/reader_slot.h"
 #include "quote.h"
 
@@ -41,17 +45,19 @@ sc_announce_gap(PrunedTable *table, uint64 updater, uint32 followers)
 	return pg_atomic_read_u32(&sc_reader_events->followers) == followers;
 }
 
-/* An invalid relid stands for any table. */
+/* An invalid relid stands for any table, and an invalid xmin for no danger. */
 static void
-guard(Oid relid, Snapshot snapshot)
+guard(Oid relid, TransactionId xmin)
 {
-	uint64		xmin = sc_xid_near(U64FromFullTransactionId(ReadNextFullTransactionId()), snapshot->xmin);
 	char	   *name;
+
+	if (!TransactionIdIsValid(xmin))
+		return;
 
 	/* pairs with the barrier in sc_announce_gap() */
 	pg_atomic_fetch_add_u32(&sc_reader_events->followers, 1);
 
-	relid = sc_find_gap(relid, xmin);
+	relid = sc_find_gap(relid, sc_xid_near(U64FromFullTransactionId(ReadNextFullTransactionId()), xmin));
 	if (!OidIsValid(relid))
 		return;
 
@@ -65,18 +71,30 @@ guard(Oid relid, Snapshot snapshot)
 			 errhint("The transaction might succeed if retried.")));
 }
 
-static bool
-guard_node(PlanState *node, void *snapshot)
+static TransactionId
+endangered_xmin(Snapshot snapshot)
 {
-	if (IsA(node, ModifyTableState) && ((ModifyTableState *) node)->operation == CMD_MERGE &&
-		sc_server_minor() < SC_STRICT_MERGE_MINOR)
+	return sc_reader_may_meet_gaps(snapshot) ? snapshot->xmin : InvalidTransactionId;
+}
+
+static bool
+guard_node(PlanState *node, void *arg)
+{
+	TransactionId xmin = *(TransactionId *) arg;
+
+	if (IsA(node, TidScanState) && ((TidScanState *) node)->tss_isCurrentOf)
+	{
+		Oid			relid = RelationGetRelid(((ScanState *) node)->ss_currentRelation);
+
+		guard(relid, TransactionIdIsValid(xmin) ? xmin : sc_reader_late_cursor_xmin(relid));
+	}
+	else if (IsA(node, ModifyTableState) && ((ModifyTableState *) node)->operation == CMD_MERGE &&
+			 sc_server_minor() < SC_STRICT_MERGE_MINOR)
 	{
 		for (int i = 0; i < ((ModifyTableState *) node)->mt_nrels; i++)
-			guard(RelationGetRelid(((ModifyTableState *) node)->resultRelInfo[i].ri_RelationDesc), snapshot);
+			guard(RelationGetRelid(((ModifyTableState *) node)->resultRelInfo[i].ri_RelationDesc), xmin);
 	}
-	if (IsA(node, TidScanState) && ((TidScanState *) node)->tss_isCurrentOf)
-		guard(RelationGetRelid(((ScanState *) node)->ss_currentRelation), snapshot);
-	return planstate_tree_walker(node, guard_node, snapshot);
+	return planstate_tree_walker(node, guard_node, arg);
 }
 
 /* For a query that writes or locks, after its executor has started */
@@ -84,23 +102,29 @@ void
 sc_guard_query(QueryDesc *query)
 {
 	PlannedStmt *plan = query->plannedstmt;
+	TransactionId xmin = endangered_xmin(query->snapshot);
 	ListCell   *cell;
+
+	if (likely(!TransactionIdIsValid(xmin) && !sc_reader_was_passed()) || query->planstate == NULL)
+		return;
 
 	foreach(cell, plan->rowMarks)
 	{
 		PlanRowMark *mark = lfirst_node(PlanRowMark, cell);
 
 		if (mark->markType == ROW_MARK_KEYSHARE)
-			guard(rt_fetch(mark->rti, plan->rtable)->relid, query->snapshot);
+			guard(rt_fetch(mark->rti, plan->rtable)->relid, xmin);
 	}
 
-	(void) guard_node(query->planstate, query->snapshot);
+	(void) guard_node(query->planstate, &xmin);
 	foreach(cell, query->estate->es_auxmodifytables)
-		(void) guard_node(lfirst(cell), query->snapshot);
+		(void) guard_node(lfirst(cell), &xmin);
 }
 
+/* For a function that may follow a chain in any table */
 void
-sc_guard_all_tables(Snapshot snapshot)
+sc_guard_all_tables(void)
 {
-	guard(InvalidOid, snapshot);
+	if (IsolationUsesXactSnapshot() && FirstSnapshotSet)
+		guard(InvalidOid, endangered_xmin(GetTransactionSnapshot()));
 }

@@ -13,7 +13,7 @@
 #include "prune/tables.h"
 
 extern void sc_guard_query(QueryDesc *query);
-extern void sc_guard_all_tables(Snapshot snapshot);
+extern void sc_guard_all_tables(void);
 extern bool sc_announce_gap(PrunedTable *table, uint64 updater, uint32 followers);
 
 #endif							/* SNAPCACHE_PRUNE_CHAIN_GUARD_H */

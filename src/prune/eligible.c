@@ -50,13 +50,19 @@ why_index_is_unfit(Oid index)
 {
 	HeapTuple	tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(index));
 	Oid			method;
+	const IndexAmRoutine *routine;
 
 	if (!HeapTupleIsValid(tuple))
 		return NULL;
 	method = ((Form_pg_class) GETSTRUCT(tuple))->relam;
 	ReleaseSysCache(tuple);
 
-	if (method == BTREE_AM_OID || GetIndexAmRoutineByAmId(method, false)->amcanreturn == NULL)
+	if (method == BTREE_AM_OID)
+		return NULL;
+
+	/* Any index that can be read whole serves a query that needs no column. */
+	routine = GetIndexAmRoutineByAmId(method, false);
+	if (routine->amcanreturn == NULL && (routine->amgettuple == NULL || !routine->amoptionalkey))
 		return NULL;
 	return psprintf("it has an index of type %s, whose index-only scans could return removed rows",
 					sc_quote_name(get_am_name(method)));

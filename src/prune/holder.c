@@ -63,6 +63,8 @@ sc_hold_text(HoldReason reason)
 			return "a query reads ctid, and so may follow a row to its later versions";
 		case HOLD_C_FUNCTION:
 			return "a transaction has used a volatile C function, which may have snapshots of its own";
+		case HOLD_RETURNS_CURSOR:
+			return "a transaction has used a stable function that returns a cursor";
 		case HOLD_EXPORTED:
 			return "a READ COMMITTED transaction has exported a snapshot";
 		case HOLD_SERIALIZABLE:

@@ -11,12 +11,12 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
-#include "access/parallel.h"
 #include "access/sysattr.h"
 #include "access/xact.h"
 #include "catalog/objectaccess.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "parser/parsetree.h"
 #include "storage/ipc.h"
@@ -43,13 +43,6 @@
 static ExecutorStart_hook_type next_executor_start = NULL;
 static ProcessUtility_hook_type next_process_utility = NULL;
 static object_access_hook_type next_object_access = NULL;
-
-/* Any other process may have snapshots that no hook is shown. */
-static inline bool
-can_be_passed(void)
-{
-	return MyBackendType == B_BACKEND || IsParallelWorker();
-}
 
 static inline bool
 reads_ctid(PlannedStmt *plan)
@@ -128,28 +121,26 @@ prune_executor_start(QueryDesc *query, int eflags)
 	HoldReason	hold = hold_for_query(plan);
 	uint64		followed = 0;
 
-	if (!can_be_passed())
-		next_executor_start(query, eflags);
-	else
-	{
-		/* If a read-only transaction writes after all, it meets the guard. */
-		if (is_for_cursor() && !(IsolationUsesXactSnapshot() && XactReadOnly))
-			followed = updatable_tables(plan->planTree, plan->rtable);
+	/* If a read-only transaction writes after all, it meets the guard. */
+	if (is_for_cursor() && !(IsolationUsesXactSnapshot() && XactReadOnly))
+		followed = updatable_tables(plan->planTree, plan->rtable);
 
-		sc_reader_admit(query->snapshot, hold, followed);
-		next_executor_start(query, eflags);
-		sc_reader_keep_open(query, hold, followed);
+	sc_reader_admit(query->snapshot, hold, followed);
+	next_executor_start(query, eflags);
+	sc_reader_keep_open(query, hold, followed);
 
-		if (hold == HOLD_WRITES && !(eflags & EXEC_FLAG_EXPLAIN_ONLY) &&
-			query->snapshot != InvalidSnapshot && sc_reader_may_meet_gaps(query->snapshot))
-			sc_guard_query(query);
-	}
-
-	if ((plan->commandType != CMD_SELECT || plan->hasModifyingCTE) && !(eflags & EXEC_FLAG_EXPLAIN_ONLY))
+	if (hold != HOLD_WRITES || (eflags & EXEC_FLAG_EXPLAIN_ONLY))
+		return;
+	if (query->snapshot != InvalidSnapshot)
+		sc_guard_query(query);
+	if (plan->commandType != CMD_SELECT || plan->hasModifyingCTE)
 		sc_watch_writes(query->estate, query->planstate);
 }
 
-/* Those that are passed read tables only through a query, or the active snapshot. */
+/*
+ * Those that are passed read tables only through one query, or with the active
+ * snapshot.  DECLARE is not, until its cursor has said what it may follow.
+ */
 static HoldReason
 hold_for_utility(const Node *statement)
 {
@@ -158,9 +149,7 @@ hold_for_utility(const Node *statement)
 		case T_CopyStmt:
 			return ((const CopyStmt *) statement)->is_from ? HOLD_UTILITY : HOLD_NONE;
 		case T_ClosePortalStmt:
-		case T_DeclareCursorStmt:
 		case T_ExecuteStmt:
-		case T_ExplainStmt:
 		case T_FetchStmt:
 		case T_LockStmt:
 		case T_PrepareStmt:
@@ -220,9 +209,8 @@ prune_process_utility(UTILITY_PARAMS)
 	/* NOTIFY can be one of a rule's actions, which share a snapshot. */
 	ends_statement = context == PROCESS_UTILITY_TOPLEVEL && !IsA(statement, NotifyStmt);
 
-	if (can_be_passed())
-		sc_reader_admit(ActiveSnapshotSet() ? GetActiveSnapshot() : InvalidSnapshot,
-						hold_for_utility(statement), 0);
+	sc_reader_admit(ActiveSnapshotSet() ? GetActiveSnapshot() : InvalidSnapshot,
+					hold_for_utility(statement), 0);
 	database = sc_stop_worker_for(statement);
 
 	if (imports_snapshot(statement))
@@ -232,45 +220,46 @@ prune_process_utility(UTILITY_PARAMS)
 
 	if (OidIsValid(database))
 		sc_forget_database_if_dropped(statement, database);
-	if (can_be_passed() && ends_statement)
+	if (ends_statement)
 		sc_reader_end_statement();
 }
 
-static bool
-is_volatile_c_function(Oid function)
+static HoldReason
+hold_for_function(Oid function)
 {
 	HeapTuple	tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
-	bool		result;
+	Form_pg_proc proc;
+	HoldReason	hold;
 
 	if (!HeapTupleIsValid(tuple))
-		return false;
-	result = ((Form_pg_proc) GETSTRUCT(tuple))->prolang == ClanguageId &&
-		((Form_pg_proc) GETSTRUCT(tuple))->provolatile == PROVOLATILE_VOLATILE;
+		return HOLD_NONE;
+
+	proc = (Form_pg_proc) GETSTRUCT(tuple);
+	if (proc->provolatile == PROVOLATILE_VOLATILE)
+		hold = proc->prolang == ClanguageId ? HOLD_C_FUNCTION : HOLD_NONE;
+	else
+		hold = proc->prorettype == REFCURSOROID ? HOLD_RETURNS_CURSOR : HOLD_NONE;
 	ReleaseSysCache(tuple);
-	return result;
+	return hold;
 }
 
 /* What has been prepared can be called at any time until the transaction ends. */
 static pg_noinline void
 before_function(Oid function)
 {
-	if (!can_be_passed())
-		return;
+	HoldReason	hold = HOLD_NONE;
 
 	if (function == F_CURRTID2)
-	{
-		sc_reader_hold_transaction(HOLD_READS_CTID);
-		if (IsolationUsesXactSnapshot() && FirstSnapshotSet &&
-			sc_reader_may_meet_gaps(GetTransactionSnapshot()))
-			sc_guard_all_tables(GetTransactionSnapshot());
-	}
+		hold = HOLD_READS_CTID;
 	else if (function == F_PG_EXPORT_SNAPSHOT)
-	{
-		if (!IsolationUsesXactSnapshot())
-			sc_reader_hold_transaction(HOLD_EXPORTED);
-	}
-	else if (!sc_reader_is_held() && is_volatile_c_function(function))
-		sc_reader_hold_transaction(HOLD_C_FUNCTION);
+		hold = IsolationUsesXactSnapshot() ? HOLD_NONE : HOLD_EXPORTED;
+	else if (!sc_reader_is_held())
+		hold = hold_for_function(function);
+
+	if (hold != HOLD_NONE)
+		sc_reader_hold_transaction(hold);
+	if (function == F_CURRTID2)
+		sc_guard_all_tables();
 }
 
 /*

@@ -272,24 +272,34 @@ hold_back_by_xmin(Survey *survey, const Round *round, TransactionId xmin, HoldRe
 	hold_back(survey, sc_xid_near(round->xmax, xmin), reason, pid);
 }
 
-/* These stand for snapshots elsewhere, or from logical decoding. */
 static void
-survey_replication(Survey *survey, const Round *round)
+survey_slots(Survey *survey, const Round *round)
 {
 	TransactionId xmin;
 
+	ProcArrayGetReplicationSlotXmin(&xmin, NULL);
+	hold_back_by_xmin(survey, round, xmin, HOLD_SLOT, 0);
+}
+
+/*
+ * These stand for snapshots elsewhere, or from logical decoding.  A new slot hands
+ * its xmin over to its walsender, and feedback can go the other way.  So the slots
+ * are read before and after, each time under ProcArrayLock, which is a barrier.
+ */
+static void
+survey_replication(Survey *survey, const Round *round)
+{
+	survey_slots(survey, round);
 	for (int i = MaxBackends - max_wal_senders; i < MaxBackends; i++)
 	{
 		volatile PGPROC *proc = &ProcGlobal->allProcs[i];
 
-		if (proc->procLatch.owner_pid != 0 && (proc->statusFlags & PROC_IN_LOGICAL_DECODING) == 0 &&
+		if (proc->procLatch.owner_pid != 0 &&
 			(!OidIsValid(proc->databaseId) || proc->databaseId == MyDatabaseId ||
 			 (proc->statusFlags & PROC_AFFECTS_ALL_HORIZONS) != 0))
 			hold_back_by_xmin(survey, round, proc->xmin, HOLD_WALSENDER, proc->pid);
 	}
-
-	ProcArrayGetReplicationSlotXmin(&xmin, NULL);
-	hold_back_by_xmin(survey, round, xmin, HOLD_SLOT, 0);
+	survey_slots(survey, round);
 }
 
 /*

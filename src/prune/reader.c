@@ -34,9 +34,16 @@
 
 /*
  * Core zeroes this field in each copy of a snapshot, and never reads it there.
- * When a snapshot is admitted, we set it to one more than "passed".
+ * When a snapshot is admitted, we set it to one more than the count of passes.
  */
 #define AdmissionMark(snapshot) ((snapshot)->snapXactCompletionCount)
+
+/* While xmax stays the same, the running xids below it only get fewer. */
+typedef struct Moment
+{
+	TransactionId xmax;			/* invalid if there is none */
+	uint32		xcnt;
+} Moment;
 
 typedef struct OpenQuery
 {
@@ -44,6 +51,7 @@ typedef struct OpenQuery
 	MemoryContextCallback at_end;
 	XidRange	range;
 	HoldReason	hold;
+	bool		was_passed;		/* before the query began? */
 } OpenQuery;
 
 static struct
@@ -52,8 +60,8 @@ static struct
 	HoldReason	hold;
 	bool		imported;
 	XidRange	range;			/* of its snapshot, if it has one */
-	uint32		xcnt;			/* of the same */
-	uint64		passed;			/* as of the last publish() */
+	Moment		moment;			/* of the same */
+	Passes		passes;			/* as of the last publish() */
 }			xact;
 
 static struct
@@ -61,12 +69,55 @@ static struct
 	TimestampTz start;
 	HoldReason	hold;
 	XidRange	range;
+	Moment		held_since;		/* of the first snapshot admitted with a hold */
 }			statement;
 
 static dlist_head open_queries = DLIST_STATIC_INIT(open_queries);
 static int	nopen_queries = 0;
 
-/* Forget a transaction or statement that has ended, and notice its snapshot. */
+static inline Moment
+moment_of(Snapshot snapshot)
+{
+	Moment		moment = {snapshot->xmax, snapshot->xcnt};
+
+	return moment;
+}
+
+/* The xmax of a logical slot's snapshot can precede its xmin. */
+static inline XidRange
+range_of(Snapshot snapshot, uint64 followed)
+{
+	XidRange	range = {snapshot->xmin, snapshot->xmax, followed};
+
+	if (xid_before(range.xmax, range.xmin))
+		range.xmax = range.xmin;
+	return range;
+}
+
+static inline void
+forget_snapshots_of_statement(void)
+{
+	statement.range.xmin = statement.held_since.xmax = InvalidTransactionId;
+}
+
+static pg_noinline void
+note_transaction_snapshot(void)
+{
+	Snapshot	snapshot = GetTransactionSnapshot();
+
+	/* On 15, RESET can change the isolation level after a query. */
+	if (!snapshot->copied)
+		return;
+
+	xact.range = range_of(snapshot, 0);
+	xact.moment = moment_of(snapshot);
+
+	/* A transaction with a safe snapshot has no SERIALIZABLEXACT. */
+	if (ShareSerializableXact() != NULL)
+		xact.hold = HOLD_SERIALIZABLE;
+}
+
+/* Forget a transaction or statement that has ended, and notice what has begun. */
 static inline void
 catch_up(void)
 {
@@ -77,44 +128,30 @@ catch_up(void)
 		memset(&xact, 0, sizeof(xact));
 		xact.lxid = sc_proc_lxid(MyProc);
 
+		/* Any other process may have snapshots that no hook is shown. */
+		if (MyBackendType != B_BACKEND && !IsParallelWorker())
+			xact.hold = HOLD_UNKNOWN;
+
 		/* A procedure's statement goes on, but its snapshots do not. */
-		statement.range.xmin = InvalidTransactionId;
+		forget_snapshots_of_statement();
 	}
 	if (statement.start != start)
 	{
 		statement.start = start;
 		statement.hold = HOLD_NONE;
-		statement.range.xmin = InvalidTransactionId;
+		forget_snapshots_of_statement();
 	}
 
 	if (IsolationUsesXactSnapshot() && !TransactionIdIsValid(xact.range.xmin) &&
 		FirstSnapshotSet && !HistoricSnapshotActive())
-	{
-		Snapshot	snapshot = GetTransactionSnapshot();
-
-		/* On 15, RESET can change the isolation level after a query. */
-		if (!snapshot->copied)
-		{
-			xact.hold = HOLD_UNKNOWN;
-			return;
-		}
-
-		xact.range.xmin = snapshot->xmin;
-		xact.range.xmax = snapshot->xmax;
-		xact.xcnt = snapshot->xcnt;
-
-		/* A transaction with a safe snapshot has no SERIALIZABLEXACT. */
-		if (ShareSerializableXact() != NULL)
-			xact.hold = HOLD_SERIALIZABLE;
-	}
+		note_transaction_snapshot();
 }
 
-/* While xmax stays the same, the running xids below it only get fewer. */
 static inline bool
 is_transaction_snapshot(Snapshot snapshot)
 {
-	return snapshot->xmin == xact.range.xmin && snapshot->xmax == xact.range.xmax &&
-		snapshot->xcnt == xact.xcnt;
+	return snapshot->xmin == xact.range.xmin && snapshot->xmax == xact.moment.xmax &&
+		snapshot->xcnt == xact.moment.xcnt;
 }
 
 static inline void
@@ -158,7 +195,9 @@ publish(void)
 	add_range(&state, &xact.range);
 	add_range(&state, &statement.range);
 
-	if (nopen_queries > MAX_OPEN_QUERIES)
+	if (IsolationUsesXactSnapshot() && !TransactionIdIsValid(xact.range.xmin))
+		state.hold = HOLD_UNKNOWN;
+	else if (nopen_queries > MAX_OPEN_QUERIES)
 		state.hold = HOLD_MANY_QUERIES;
 	else
 	{
@@ -172,15 +211,7 @@ publish(void)
 		}
 	}
 
-	xact.passed = sc_slot_publish(&state);
-}
-
-static inline XidRange
-range_of(Snapshot snapshot, uint64 followed)
-{
-	XidRange	range = {snapshot->xmin, snapshot->xmax, followed};
-
-	return range;
+	xact.passes = sc_slot_publish(&state);
 }
 
 static inline void
@@ -203,12 +234,12 @@ is_overtaken(Snapshot snapshot)
 {
 	uint64		next = U64FromFullTransactionId(ReadNextFullTransactionId());
 
-	if (sc_xid_near(next, snapshot->takenDuringRecovery ? snapshot->xmin : snapshot->xmax) < xact.passed)
+	if (sc_xid_near(next, snapshot->takenDuringRecovery ? snapshot->xmin : snapshot->xmax) < xact.passes.limit)
 		return true;
 
 	for (uint32 i = 0; i < snapshot->xcnt; i++)
 	{
-		if (sc_xid_near(next, snapshot->xip[i]) < xact.passed && !TransactionIdIsInProgress(snapshot->xip[i]))
+		if (sc_xid_near(next, snapshot->xip[i]) < xact.passes.limit && !TransactionIdIsInProgress(snapshot->xip[i]))
 			return true;
 	}
 	return false;
@@ -255,6 +286,33 @@ take_again(Snapshot snapshot)
 	snapshot->speculativeToken = 0;
 }
 
+static inline bool
+is_passed_since_admission(Snapshot snapshot)
+{
+	return AdmissionMark(snapshot) != xact.passes.count + 1;
+}
+
+/* In a transaction that has been passed, can this snapshot be short of anything? */
+static bool
+needs_check(Snapshot snapshot, HoldReason hold)
+{
+	const Moment *since = &statement.held_since;
+
+	if (is_transaction_snapshot(snapshot))
+		return false;
+
+	/* This also keeps the copies of one snapshot alike. */
+	if (TransactionIdIsValid(since->xmax) &&
+		(snapshot->xmax == since->xmax ? snapshot->xcnt <= since->xcnt : xid_before(since->xmax, snapshot->xmax)))
+		return false;
+
+	/*
+	 * Every horizon has known of a snapshot that was admitted before.  But one
+	 * that has passed it since may leave gaps, which a write must not meet.
+	 */
+	return AdmissionMark(snapshot) == 0 || (hold == HOLD_WRITES && is_passed_since_admission(snapshot));
+}
+
 /*
  * Called before a snapshot is used.  "hold" lasts for the rest of the statement.
  * Without a snapshot, only that is published.
@@ -277,24 +335,21 @@ sc_reader_admit(Snapshot snapshot, HoldReason hold, uint64 followed)
 	}
 
 	publish_with(snapshot, followed);
-
-	/*
-	 * Every horizon has known of a snapshot that was admitted before.  But one
-	 * that has passed it since may leave gaps, which a write must not meet.
-	 */
-	if (unlikely(xact.passed != 0) && !is_transaction_snapshot(snapshot) &&
-		(AdmissionMark(snapshot) == 0 ||
-		 (hold == HOLD_WRITES && AdmissionMark(snapshot) != xact.passed + 1)))
+	if (unlikely(xact.passes.count > 0) && needs_check(snapshot, hold))
 	{
 		while (is_overtaken(snapshot))
 		{
 			take_again(snapshot);
 			publish_with(snapshot, followed);
 		}
-		AdmissionMark(snapshot) = xact.passed + 1;
+		AdmissionMark(snapshot) = 0;
 	}
-	else if (AdmissionMark(snapshot) == 0)
-		AdmissionMark(snapshot) = xact.passed + 1;
+
+	if (AdmissionMark(snapshot) == 0)
+		AdmissionMark(snapshot) = xact.passes.count + 1;
+	if (hold != HOLD_NONE && !TransactionIdIsValid(statement.held_since.xmax) &&
+		!is_transaction_snapshot(snapshot) && !is_passed_since_admission(snapshot))
+		statement.held_since = moment_of(snapshot);
 }
 
 static void
@@ -316,10 +371,13 @@ sc_reader_keep_open(QueryDesc *query, HoldReason hold, uint64 followed)
 
 	open->hold = hold;
 	if (query->snapshot != InvalidSnapshot && query->snapshot->snapshot_type == SNAPSHOT_MVCC)
+	{
 		open->range = range_of(query->snapshot, followed);
+		open->was_passed = is_passed_since_admission(query->snapshot);
+	}
 	else
 	{
-		open->range.xmin = InvalidTransactionId;
+		open->range = (XidRange) {InvalidTransactionId};
 		open->hold = HOLD_UNKNOWN;
 	}
 
@@ -360,7 +418,7 @@ sc_reader_end_statement(void)
 {
 	catch_up();
 	statement.hold = HOLD_NONE;
-	statement.range.xmin = InvalidTransactionId;
+	forget_snapshots_of_statement();
 	publish();
 }
 
@@ -372,5 +430,33 @@ sc_reader_end_statement(void)
 bool
 sc_reader_may_meet_gaps(Snapshot snapshot)
 {
-	return (xact.passed != 0 || xact.imported) && is_transaction_snapshot(snapshot);
+	return (xact.passes.count > 0 || xact.imported) && is_transaction_snapshot(snapshot);
+}
+
+bool
+sc_reader_was_passed(void)
+{
+	return xact.passes.count > 0;
+}
+
+/*
+ * A stable function opens a cursor with its caller's snapshot, which may have been
+ * passed already, and can't be taken again.  Returns the oldest xmin of such
+ * cursors on the table, if there are any.
+ */
+TransactionId
+sc_reader_late_cursor_xmin(Oid relid)
+{
+	TransactionId xmin = InvalidTransactionId;
+	dlist_iter	iter;
+
+	dlist_foreach(iter, &open_queries)
+	{
+		const OpenQuery *query = dlist_container(OpenQuery, node, iter.cur);
+
+		if ((query->range.followed & sc_table_bit(relid)) != 0 && query->was_passed &&
+			(!TransactionIdIsValid(xmin) || xid_before(query->range.xmin, xmin)))
+			xmin = query->range.xmin;
+	}
+	return xmin;
 }

@@ -55,24 +55,21 @@ sc_slots_shmem_init(void)
 	pg_atomic_init_u32(&sc_reader_events->followers, 0);
 }
 
-/*
- * Replace this backend's state.  Returns the highest limit of a horizon that
- * has passed an earlier state of this transaction, or zero.
- */
-uint64
+/* Replace this backend's state, and return how its earlier ones were passed. */
+Passes
 sc_slot_publish(const ReaderState *state)
 {
 	ReaderSlot *slot = &slots[MyProcNumber].slot;
-	uint64		passed;
+	Passes		passes;
 
 	SpinLockAcquire(&slot->mutex);
 	if (slot->state.lxid != state->lxid || slot->state.pid != state->pid)
-		slot->passed = 0;
+		slot->passes.count = slot->passes.limit = 0;
 	slot->state = *state;
-	passed = slot->passed;
+	passes = slot->passes;
 	SpinLockRelease(&slot->mutex);
 
-	return passed;
+	return passes;
 }
 
 /*
@@ -103,7 +100,8 @@ sc_slot_pass(PGPROC *proc, uint64 limit, ReaderState *state)
 		else if (state->nranges > 0)
 		{
 			hold = HOLD_NONE;
-			slot->passed = Max(slot->passed, limit);
+			slot->passes.count += limit != 0;
+			slot->passes.limit = Max(slot->passes.limit, limit);
 		}
 	}
 	SpinLockRelease(&slot->mutex);

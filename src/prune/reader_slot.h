@@ -40,10 +40,17 @@ typedef struct ReaderState
 	XidRange	ranges[MAX_READER_RANGES];
 } ReaderState;
 
+/* How horizons have passed a transaction */
+typedef struct Passes
+{
+	uint64		count;
+	uint64		limit;			/* the highest that any of them had */
+} Passes;
+
 typedef struct ReaderSlot
 {
 	slock_t		mutex;
-	uint64		passed;			/* the highest limit that has passed it, or 0 */
+	Passes		passes;
 	ReaderState state;
 } ReaderSlot;
 
@@ -59,7 +66,7 @@ extern ReaderEvents *sc_reader_events;
 
 extern void sc_slots_shmem_request(void);
 extern void sc_slots_shmem_init(void);
-extern uint64 sc_slot_publish(const ReaderState *state);
+extern Passes sc_slot_publish(const ReaderState *state);
 extern HoldReason sc_slot_inspect(PGPROC *proc, ReaderState *state);
 extern HoldReason sc_slot_pass(PGPROC *proc, uint64 limit, ReaderState *state);
 

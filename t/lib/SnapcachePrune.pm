@@ -14,7 +14,7 @@ use Test::More;
 
 our @EXPORT = qw(
   PRUNE_SETTINGS DUMP prepare_for_pruning new_prune_node hot_table churn removed
-  pruners pid_of is_passed is_held_by close_gate at_gate error_of);
+  pruners pid_of outcome is_passed is_held_by close_gate at_gate error_of);
 
 # A transaction is passed as soon as another has committed.
 use constant PRUNE_SETTINGS => "snapcache.debug_prune_min_age = 0\n";
