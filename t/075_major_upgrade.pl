@@ -36,6 +36,7 @@ CREATE ROLE monitor;
 GRANT EXECUTE ON FUNCTION snapcache_reset() TO monitor;
 CREATE VIEW cache_state AS SELECT state FROM snapcache_stats;
 CREATE TABLE t (n int);
+SELECT snapcache_prune_add('t');
 } . in_subxacts(5000, 'INSERT INTO t VALUES (i)'));
 my $abandoned = open_writer($old, 100);
 commit_something($old);
@@ -61,6 +62,7 @@ command_ok(
 
 $new->start;
 is($new->safe_psql('postgres', $rows), '5000|12502500', 'the new server has the same');
+is($new->safe_psql('postgres', 'SELECT relation FROM snapcache_pruning'), 't', 'and the list for pruning');
 is($new->safe_psql('postgres', 'TABLE cache_state'), 'active', 'a dependent view works');
 is( $new->safe_psql(
 		'postgres', q{SELECT has_function_privilege('monitor', 'snapcache_reset()', 'EXECUTE'),

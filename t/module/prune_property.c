@@ -15,13 +15,17 @@
 #include "common/pg_prng.h"
 #include "fmgr.h"
 
-/* The library's symbols are hidden. */
+#include "prune/cutoff.h"
+
+/* A copy of the library's code, in which ranges must be merged sooner */
+#undef MAX_PASSED_RANGES
+#define MAX_PASSED_RANGES 3
 #include "prune/cutoff.c"		/* NOLINT(bugprone-suspicious-include) */
 
 #define NUM_XIDS		250
 #define NUM_ROWS		3
 #define NUM_WRITERS		4
-#define NUM_READERS		(MAX_PASSED_RANGES + 16)
+#define NUM_READERS		8
 #define NO_XID			(-1)
 
 typedef enum Fate
@@ -299,10 +303,10 @@ take_step(void)
 		update_row(*writer, number == 0 ? 0 : random_below(NUM_ROWS));
 	else if (choice < 50 && (number > 0 || random_below(8) == 0))
 		end_writer(writer, random_below(8) > 0 ? COMMITTED : ABORTED);
-	else if (choice >= 50 && choice < 50 + Min(history.nreaders, 20))
+	else if (choice >= 50 && choice < 50 + history.nreaders)
 	{
 		take_snapshot(reader);
-		reader->is_passable = random_below(2 * history.nreaders) > 0;
+		reader->is_passable = random_below(4 * history.nreaders) > 0;
 	}
 	else if (choice == 70)
 		reader->is_open = false;
@@ -328,7 +332,7 @@ test_prune_cutoffs(PG_FUNCTION_ARGS)
 		memset(&history, 0, sizeof(history));
 		pg_prng_seed(&history.random, (uint64) PG_GETARG_INT32(0) << 32 | run);
 		history.first_xid = (UINT64CONST(1) << 32) - 1 - random_below(2 * NUM_XIDS);
-		history.nreaders = run % 8 == 0 ? NUM_READERS : 1 + random_below(4);
+		history.nreaders = 1 + random_below(NUM_READERS);
 		for (int i = 0; i < NUM_WRITERS; i++)
 			history.writers[i] = NO_XID;
 		for (int i = 0; i < NUM_ROWS; i++)

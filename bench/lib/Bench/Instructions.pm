@@ -28,6 +28,7 @@ my %TARGETS = (
 	rebuild => 0.5,
 	unloaded => 0.5,
 	observing => 1,
+	pruning => 1,
 	assisting => 1);
 
 my @COLUMNS = (
@@ -47,7 +48,7 @@ sub measure
 	my ($opt, $name) = @_;
 	my $w = workload($opt, $name);
 	my @variants = @{ $opt->{variants} };
-	push @variants, map { variant($_) } qw(unloaded observing assisting)
+	push @variants, map { variant($_) } qw(unloaded observing pruning assisting)
 	  if !$opt->{strategy};
 
 	my $stock;

@@ -12,6 +12,7 @@ use Getopt::Long qw(GetOptionsFromArray);
 use List::Util   qw(max uniq);
 use POSIX        qw(strftime);
 
+use Bench::Holder;
 use Bench::Process  qw(run);
 use Bench::Variants qw(variant parse_setting);
 
@@ -28,6 +29,7 @@ Compare snapcache with stock PostgreSQL; see bench/README.md.
                       NAME+setting=value changes a setting of that one
   --set NAME=VALUE    change a setting of every server; may be repeated
   --subxacts N        give each open writer that many subtransactions
+  --holders A,B       the old transactions for the pruning workloads (all)
   --pairs N           rounds of runs (7)
   --seconds N         the slowest server's time in each round (2)
   --scale-clients F   multiply client counts (cores / 8, at least 1)
@@ -45,7 +47,7 @@ sub parse
 	my %opt = (pg => 18, workload => 'throughput', set => []);
 	my $understood = GetOptionsFromArray(
 		\@args, \%opt,
-		qw(pg=s workload=s list strategy=s set=s@ subxacts=i pairs=i seconds=f
+		qw(pg=s workload=s list strategy=s set=s@ subxacts=i holders=s pairs=i seconds=f
 		  scale-clients=f stock=s hooked=s csv=s profile advice smoke help));
 	die "unexpected argument \"$args[0]\"\n$USAGE" if @args;
 	die $USAGE if !$understood;
@@ -64,6 +66,13 @@ sub parse
 	for my $name (qw(subxacts pairs seconds scale-clients))
 	{
 		die "--$name must be greater than zero\n" if ($opt{$name} // 1) <= 0;
+	}
+
+	$opt{holders} &&= [ split /,/, $opt{holders} ];
+	for my $kind (@{ $opt{holders} // [] })
+	{
+		die "unknown holder \"$kind\"\nHINT: Choose from ", join(', ', Bench::Holder::kinds()), ".\n"
+		  if !grep { $_ eq $kind } Bench::Holder::kinds();
 	}
 
 	$opt{set} = { map { parse_setting($_) } @{ $opt{set} } };

@@ -36,12 +36,22 @@ sub start
 	$primary->session->query('CREATE EXTENSION snapcache')
 	  if $variant->{state};
 	$primary->session->query($w->{setup}) if $w->{setup};
+	$self->list_tables($w->{listed} // ($w->{scale} ? '{pgbench_accounts}' : '{items}'))
+	  if $variant->{lists_tables};
 
 	$self->{background} = Bench::Background->new($primary);
 	$self->{background}->grow($w->{writers}, $w->{subxacts});
 	$self->{background}->grow($w->{writers} + $w->{idle});
 	$self->{trickle} = Bench::Trickle->new($primary, $w) if $w->{write_rate};
 	return $self;
+}
+
+# Takes the text of an array.
+sub list_tables
+{
+	my ($self, $tables) = @_;
+	$self->{primary}->session->query("SELECT count(snapcache_prune_add(t)) FROM unnest('$tables'::regclass[]) t");
+	return;
 }
 
 # The server that takes the load.

@@ -15,6 +15,7 @@ my %VARIANTS = (
 	stock => ['stock'],
 	control => ['stock'],
 	observing => [ 'stock', 'observing' ],
+	pruning => [ 'stock', 'observing' ],
 	assisting => [ 'stock', 'assisting', 'snapcache.resolve_overflow' => 'on' ],
 	unloaded => ['hooked'],
 	disabled => [ 'hooked', 'disabled', 'snapcache.enabled' => 'off' ],
@@ -46,6 +47,7 @@ sub variant
 		name => $text,
 		installation => $installation,
 		state => $state,
+		lists_tables => $name eq 'pruning',
 		settings => { %settings, map { parse_setting($_) } @extra }
 	};
 }

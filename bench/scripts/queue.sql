@@ -1,0 +1,4 @@
+BEGIN;
+INSERT INTO jobs (payload) VALUES ('a job');
+DELETE FROM jobs WHERE id = (SELECT id FROM jobs ORDER BY id FOR UPDATE SKIP LOCKED LIMIT 1);
+END;
