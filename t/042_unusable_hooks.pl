@@ -29,7 +29,7 @@ my @cases = (
 
 # The patches of the other majors have the fix that 17 got in a minor release.
 push @cases, [ 'first minor', qr/can lose rows when it exports/, qr/17\.12 or later/ ]
-  if $node->pg_version == 17;
+  if $node->pg_version->major == 17;
 
 for my $case (@cases)
 {
