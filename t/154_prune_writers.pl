@@ -29,7 +29,11 @@ is_passed($node, $table, 0, 'after a restart, it');
 my $expected = $node->safe_psql('postgres', $look);
 my $reader = session($node, DUMP . 'SELECT');
 is_passed($node, $table, 0, 'a reader beside a writer');
-my $exported = $reader->query_safe('SELECT pg_export_snapshot()');
+is($reader->query_safe("$look; COMMIT"), $expected, 'the reader has its rows');
+
+$expected = $node->safe_psql('postgres', $look);
+my $exported = $reader->query_safe('BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT pg_export_snapshot()');
+is_held_by($node, $table, pid_of($reader), qr/SERIALIZABLE/, 'an exporter');
 my $importer = session($node);
 my $pid = pid_of($importer);
 $importer->query_safe("BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT '$exported'; SELECT pg_current_xact_id()");
