@@ -81,7 +81,8 @@ COMMENT ON VIEW snapcache_activity IS
 GRANT SELECT ON snapcache_activity TO PUBLIC;
 
 -- Change this only through the two functions.  pg_dump must be able to read it.
-CREATE TABLE snapcache_prune_list (relation regclass PRIMARY KEY) USING heap;
+CREATE TABLE snapcache_prune_list (relation regclass NOT NULL) USING heap;
+ALTER TABLE snapcache_prune_list REPLICA IDENTITY FULL;
 GRANT SELECT ON snapcache_prune_list TO PUBLIC;
 SELECT pg_catalog.pg_extension_config_dump('snapcache_prune_list',
     'WHERE relation::pg_catalog.oid IN (SELECT oid FROM pg_catalog.pg_class)');

@@ -41,13 +41,11 @@
 
 #if PG_VERSION_NUM < 160000
 #define sc_owns_table(relid) pg_class_ownercheck(relid, GetUserId())
-#define sc_owns_database(oid) pg_database_ownercheck(oid, GetUserId())
 #define sc_permission_infos(plan) ((plan)->rtable)
 #define sc_selected_columns(info) (((RangeTblEntry *) (info))->selectedCols)
 #define sc_vacuum_defer_cleanup_age() vacuum_defer_cleanup_age
 #else
 #define sc_owns_table(relid) object_ownercheck(RelationRelationId, relid, GetUserId())
-#define sc_owns_database(oid) object_ownercheck(DatabaseRelationId, oid, GetUserId())
 #define sc_permission_infos(plan) ((plan)->permInfos)
 #define sc_selected_columns(info) (((RTEPermissionInfo *) (info))->selectedCols)
 #define sc_vacuum_defer_cleanup_age() 0

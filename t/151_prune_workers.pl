@@ -16,6 +16,7 @@ max_worker_processes = 2
 max_logical_replication_workers = 0
 snapcache.prune_max_tables = 12
 CONF
+my $kill = q{SELECT pg_terminate_backend(pid, 100000) FROM pg_stat_activity WHERE backend_type = 'snapcache pruner'};
 
 sub reason
 {
@@ -32,6 +33,20 @@ sub catches_up
 	local $Test::Builder::Level = $Test::Builder::Level + 1;
 	return ok(wait_until(sub { removed($node, $table, $database) >= $goal }), $name);
 }
+
+# A worker is killed before it has been able to read the list.
+hot_table($node, 'first');
+$node->restart;
+my $keeper = session($node, 'BEGIN; LOCK snapcache_prune_list');
+$node->safe_psql('postgres', 'UPDATE first SET n = 0');
+wait_until(sub { pruners($node) });
+$node->poll_query_until('postgres', q{SELECT wait_event = 'Extension' FROM pg_stat_activity WHERE backend_type = 'snapcache pruner'})
+  or die 'no round';
+$node->safe_psql('postgres', $kill);
+$keeper->quit;
+ok(wait_until(sub { $node->safe_psql('postgres', 'UPDATE first SET n = 0'); pruners($node) }),
+	'a worker that never got to the list is replaced');
+$node->safe_psql('postgres', 'DROP TABLE first');
 
 # What job queues use
 $node->safe_psql(
@@ -101,8 +116,7 @@ my $locker = session($node, 'BEGIN; LOCK late IN SHARE MODE');
 $blocker->quit;
 is_passed($node, 'counters', 0, 'while one table is locked, the reader of another');
 cmp_ok(removed($node, 'late'), '<', $goal - 50, 'the locked one is left alone');
-$node->safe_psql('postgres',
-	q{SELECT pg_terminate_backend(pid, 100000) FROM pg_stat_activity WHERE backend_type = 'snapcache pruner'});
+$node->safe_psql('postgres', $kill);
 $locker->quit;
 ok(wait_until(sub { $node->safe_psql('postgres', 'UPDATE counters SET n = 0'); pruners($node) }),
 	'a worker that was killed is replaced');

@@ -151,7 +151,6 @@ for my $case (
 	],
 	[ 'SERIALIZABLE', 'BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT', qr/SERIALIZABLE/ ],
 	[ 'a C function', DUMP . 'SELECT FROM snapcache_snapshot(); SELECT', qr/volatile C function/ ],
-	[ 'a writer with a snapshot', 'BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_current_xact_id()', qr/has written/ ],
 	[ 'too many cursors', 'BEGIN;' . join('', map { "DECLARE c$_ CURSOR FOR SELECT;" } 1 .. 65), qr/too many cursors/ ])
 {
 	my ($name, $begin, $reason, $end) = @$case;
@@ -168,6 +167,18 @@ for my $case (
 	at_gate($node, $session, 'DO $$ BEGIN PERFORM gate(); END $$');
 	is_held_by($node, $table, $pid, qr/utility command/, 'a utility command');
 	$_->quit for $gate, $session;
+}
+
+# What was kept for a cursor goes when that is closed.
+{
+	my ($session, $pid) = begin('BEGIN ISOLATION LEVEL REPEATABLE READ; DECLARE c CURSOR FOR TABLE hot');
+	my $goal = removed($node, $table) + 100;
+
+	is_held_by($node, $table, $pid, qr/CURRENT OF/, 'a cursor under REPEATABLE READ');
+	is_passed($node, hot_table($node, 'other'), $pid, 'in another table it');
+	$session->query_safe('CLOSE c');
+	ok(wait_until(sub { removed($node, $table) >= $goal }), 'its pages are pruned once it is closed');
+	$session->quit;
 }
 
 # An export outlives the statement that made it.
@@ -196,6 +207,18 @@ $node->safe_psql('postgres', 'CREATE TABLE child (id int REFERENCES parent)');
 	is(error_of($session, 'SELECT FROM quiet FOR KEY SHARE'), 'none', 'a table that has no gap can be locked');
 	like(error_of($session, 'UPDATE hot SET n = 0'), qr/^40001 .*concurrent update/, 'an update fails as on stock');
 	$session->quit;
+}
+
+# Beside an old writer, gaps from before a transaction are not its concern.
+{
+	my ($writer) = begin('BEGIN; SELECT pg_current_xact_id()');
+	my ($reader, $pid) = begin(DUMP . 'SELECT');
+
+	is_passed($node, 'parent', $pid, 'a reader beside a writer');
+	$reader->query_safe('COMMIT; BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT');
+	is_passed($node, $table, $pid, 'its next transaction');
+	is(error_of($reader, 'INSERT INTO child VALUES (1)'), 'none', 'that can check a foreign key');
+	$_->quit for $writer, $reader;
 }
 
 # READ ONLY is no promise.  The parent's last versions go, and with them its last pages.

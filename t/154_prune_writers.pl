@@ -1,12 +1,14 @@
 
-# A transaction that has written and holds no snapshot is passed, although it holds
-# every xmin at its xid.  Standbys are not passed, and keep it from being passed.
+# A transaction that has written is passed, although it holds every xmin at its xid.
+# Standbys are not passed, and keep it from being passed.
 #
 # needs: only-stock one-run
 
 use strict;
 use warnings FATAL => 'all';
 
+use IPC::Run;
+use PostgreSQL::Test::Utils;
 use SnapcachePrune;
 use SnapcacheTest;
 use Test::More;
@@ -17,6 +19,32 @@ my $look = 'SELECT count(*), sum(n) FROM hot';
 
 hot_table($node, 'shared');
 $node->safe_psql('postgres', 'CREATE TABLE t (n int); CREATE DATABASE other');
+
+# With the extended protocol, the last statement's portal keeps its snapshot.
+for my $case (
+	[ 'READ COMMITTED', "UPDATE shared SET n = n + 1;\nSELECT FROM hot" ],
+	[ 'READ COMMITTED', 'INSERT INTO t VALUES (1) RETURNING n' ],
+	[ 'READ COMMITTED', 'SELECT FROM shared LIMIT 1 FOR UPDATE SKIP LOCKED' ],
+	[ 'REPEATABLE READ', 'INSERT INTO t VALUES (1)' ])
+{
+	my ($isolation, $sql) = @$case;
+	my $script = PostgreSQL::Test::Utils::tempdir() . '/script';
+	my $pid;
+
+	append_to_file($script, "BEGIN ISOLATION LEVEL $isolation;\n$sql;\n\\sleep 1000 s\n");
+	my $client = IPC::Run::start(
+		[ $node->installed_command('pgbench'), qw(-n -M extended -t 1 -f), $script, $node->connstr('postgres') ],
+		'&>', "$script.log");
+	wait_until(
+		sub {
+			$pid = $node->safe_psql('postgres',
+				q{SELECT pid FROM pg_stat_activity WHERE state = 'idle in transaction' AND backend_xid IS NOT NULL
+				  AND backend_xmin IS NOT NULL});
+		});
+	is_passed($node, $table, $pid, "$isolation, idle after " . $sql =~ s/\n/ /r . ',');
+	$client->kill_kill;
+	$node->poll_query_until('postgres', "SELECT count(*) = 0 FROM pg_stat_activity WHERE pid = $pid") or die 'no exit';
+}
 
 my $writer = open_writer($node, 0);
 is_passed($node, $table, 0, 'an idle writer');
@@ -36,10 +64,10 @@ my $exported = $reader->query_safe('BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT p
 is_held_by($node, $table, pid_of($reader), qr/SERIALIZABLE/, 'an exporter');
 my $importer = session($node);
 my $pid = pid_of($importer);
-$importer->query_safe("BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT '$exported'; SELECT pg_current_xact_id()");
+$importer->query_safe("BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT '$exported'; SELECT FROM snapcache_snapshot()");
 $reader->quit;
-is_held_by($node, $table, $pid, qr/has written/, 'an importer that has written');
-is_held_by($node, $table, $pid, qr/has written/, 'later too, it');
+is_held_by($node, $table, $pid, qr/C function/, 'an importer that has used a C function');
+is_held_by($node, $table, $pid, qr/C function/, 'later too, it');
 is($importer->query_safe($look), $expected, 'it has its rows');
 $importer->query_safe('COMMIT');
 

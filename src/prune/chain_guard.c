@@ -19,6 +19,7 @@
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/parsetree.h"
+#include "storage/procarray.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
@@ -71,10 +72,26 @@ guard(Oid relid, TransactionId xmin)
 			 errhint("The transaction might succeed if retried.")));
 }
 
+/*
+ * The oldest xid whose updates may have been removed unseen by this snapshot.  Its
+ * xmin would not do: that of an old writer has updated nothing that is removed.
+ */
 static TransactionId
 endangered_xmin(Snapshot snapshot)
 {
-	return sc_reader_may_meet_gaps(snapshot) ? snapshot->xmin : InvalidTransactionId;
+	TransactionId oldest = snapshot->xmax;
+
+	if (!sc_reader_may_meet_gaps(snapshot))
+		return InvalidTransactionId;
+	if (snapshot->takenDuringRecovery)
+		return snapshot->xmin;
+
+	for (uint32 i = 0; i < snapshot->xcnt; i++)
+	{
+		if (TransactionIdPrecedes(snapshot->xip[i], oldest) && !TransactionIdIsInProgress(snapshot->xip[i]))
+			oldest = snapshot->xip[i];
+	}
+	return oldest;
 }
 
 static bool

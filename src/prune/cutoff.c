@@ -9,33 +9,21 @@
 
 #include "prune/cutoff.h"
 
-/* A blocker only tells when to look at a page again, so two may be alike. */
-static uint64
-range_as_blocker(const PassedRange *range)
-{
-	return range->xmin << 32 ^ range->xmax;
-}
-
-static uint64
-writers_as_blocker(const PruneHorizon *horizon)
-{
-	uint64		sum = 1;
-
-	for (int i = 0; i < horizon->nwriters; i++)
-		sum += horizon->writers[i];
-	return sum;
-}
-
-/* Is the blocker of an earlier PageCutoff still there? */
+/* Would the blocker of an earlier PageCutoff still lower that? */
 bool
-sc_horizon_has_blocker(const PruneHorizon *horizon, uint64 blocker)
+sc_is_still_blocked(const PruneHorizon *horizon, const Blocker *blocker, bool (*is_running) (TransactionId xid))
 {
-	for (int i = 0; i < horizon->nranges; i++)
+	if (blocker->xmax == 0)
+		return blocker->xmin >= horizon->oldest && is_running((TransactionId) blocker->xmin);
+
+	for (const PassedRange *range = horizon->ranges; range < horizon->ranges + horizon->nranges; range++)
 	{
-		if (range_as_blocker(&horizon->ranges[i]) == blocker)
+		if (range->xmin <= blocker->xmin && range->xmax >= blocker->xmax &&
+			(range->followed & blocker->followed) == blocker->followed &&
+			range->may_lock_keys >= blocker->may_lock_keys)
 			return true;
 	}
-	return horizon->nwriters > 0 && writers_as_blocker(horizon) == blocker;
+	return false;
 }
 
 static uint64
@@ -70,12 +58,8 @@ sc_horizon_add_range(PruneHorizon *horizon, const PassedRange *range)
 }
 
 static bool
-needs_page(const PassedRange *range, const TableTraits *table,
-		   const UpdatedVersion *versions, int nversions)
+may_see_any(const PassedRange *range, const UpdatedVersion *versions, int nversions)
 {
-	if ((range->followed & table->bit) != 0 || (range->may_lock_keys && table->referenced))
-		return true;
-
 	for (int i = 0; i < nversions; i++)
 	{
 		if (versions[i].inserter < range->xmax && versions[i].updater >= range->xmin)
@@ -85,11 +69,11 @@ needs_page(const PassedRange *range, const TableTraits *table,
 }
 
 static void
-lower(PageCutoff *page, uint64 xid, uint64 blocker)
+lower(PageCutoff *page, Blocker blocker)
 {
-	if (xid < page->cutoff)
+	if (blocker.xmin < page->cutoff)
 	{
-		page->cutoff = xid;
+		page->cutoff = blocker.xmin;
 		page->blocker = blocker;
 	}
 }
@@ -104,25 +88,29 @@ sc_page_cutoff(const PruneHorizon *horizon, const TableTraits *table,
 			   bool (*has_committed) (TransactionId xid))
 {
 	PageCutoff	page = {.cutoff = horizon->limit};
-	uint64		writers = writers_as_blocker(horizon);
 
 	for (int i = 0; i < nversions; i++)
 	{
 		if (!versions[i].committed)
-			lower(&page, versions[i].updater, writers);
+			lower(&page, (Blocker) {.xmin = versions[i].updater});
 	}
 
 	/* Unless a writer has committed, no committed updater is its subxid. */
 	for (int i = 0; i < horizon->nwriters; i++)
 	{
 		if (has_committed((TransactionId) horizon->writers[i]))
-			lower(&page, horizon->writers[i], writers);
+			page.cutoff = Min(page.cutoff, horizon->writers[i]);
 	}
 
 	for (const PassedRange *range = horizon->ranges; range < horizon->ranges + horizon->nranges; range++)
 	{
-		if (range->xmin < page.cutoff && needs_page(range, table, versions, nversions))
-			lower(&page, range->xmin, range_as_blocker(range));
+		Blocker		blocker = *range;
+
+		blocker.followed &= table->bit;
+		blocker.may_lock_keys &= table->referenced;
+		if (blocker.followed != 0 || blocker.may_lock_keys ||
+			(range->xmin < page.cutoff && may_see_any(range, versions, nversions)))
+			lower(&page, blocker);
 	}
 
 	for (int i = 0; i < nversions; i++)

@@ -55,16 +55,23 @@ typedef struct TableTraits
 	bool		referenced;		/* by a foreign key */
 } TableTraits;
 
+/*
+ * Who has lowered a cutoff to xmin: a range, with those of its fields that matter;
+ * or, if xmax is zero, an updater that is running.  With xmin zero it is nobody.
+ */
+typedef PassedRange Blocker;
+
 typedef struct PageCutoff
 {
 	uint64		cutoff;
-	uint64		blocker;		/* who has lowered it, or zero */
+	Blocker		blocker;
 	uint64		newest_removed; /* the latest updater that it passes, or zero */
 	bool		keeps_some;		/* will an updated version remain? */
 } PageCutoff;
 
 extern void sc_horizon_add_range(PruneHorizon *horizon, const PassedRange *range);
-extern bool sc_horizon_has_blocker(const PruneHorizon *horizon, uint64 blocker);
+extern bool sc_is_still_blocked(const PruneHorizon *horizon, const Blocker *blocker,
+								bool (*is_running) (TransactionId xid));
 extern bool sc_leaves_gap(const PruneHorizon *horizon, const PageCutoff *page);
 extern PageCutoff sc_page_cutoff(const PruneHorizon *horizon, const TableTraits *table,
 								 const UpdatedVersion *versions, int nversions,

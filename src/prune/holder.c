@@ -73,8 +73,6 @@ sc_hold_text(HoldReason reason)
 			return "a session has too many cursors open";
 		case HOLD_UNKNOWN:
 			return "a process holds a snapshot for something other than a client's query";
-		case HOLD_HAS_XID:
-			return "a transaction has written, and still holds a snapshot";
 		case HOLD_YOUNG:
 			return "a snapshot is not old enough yet";
 		case HOLD_WALSENDER:

@@ -26,7 +26,6 @@ typedef enum HoldReason
 	HOLD_UNKNOWN,
 
 	/* These are seen from outside. */
-	HOLD_HAS_XID,
 	HOLD_YOUNG,
 	HOLD_WALSENDER,
 	HOLD_SLOT,

@@ -41,6 +41,8 @@
 #define UTILITY_ARGS pstmt, queryString, readOnlyTree, context, params, queryEnv, dest, qc
 
 static ExecutorStart_hook_type next_executor_start = NULL;
+static ExecutorRun_hook_type next_executor_run = NULL;
+static ExecutorFinish_hook_type next_executor_finish = NULL;
 static ProcessUtility_hook_type next_process_utility = NULL;
 static object_access_hook_type next_object_access = NULL;
 
@@ -137,6 +139,36 @@ prune_executor_start(QueryDesc *query, int eflags)
 		sc_watch_writes(query->estate, query->planstate);
 }
 
+/* Is this query all of a client's statement, with a transaction that goes on? */
+static inline bool
+is_whole_statement(QueryDesc *query)
+{
+	return ActivePortal != NULL && ActivePortal->name[0] == '\0' && list_length(ActivePortal->stmts) == 1 &&
+		linitial(ActivePortal->stmts) == query->plannedstmt && IsTransactionBlock();
+}
+
+/*
+ * ExecutorRun_hook: a SELECT's portal stays open after it has run to its end
+ */
+static void
+prune_executor_run(SC_EXECUTOR_RUN_PARAMS)
+{
+	next_executor_run(SC_EXECUTOR_RUN_ARGS);
+	if (count == 0 && is_whole_statement(query) && ActivePortal->strategy == PORTAL_ONE_SELECT)
+		sc_reader_release_holds(query);
+}
+
+/*
+ * ExecutorFinish_hook: any other query has ended when its triggers have
+ */
+static void
+prune_executor_finish(QueryDesc *query)
+{
+	next_executor_finish(query);
+	if (is_whole_statement(query) && ActivePortal->strategy != PORTAL_ONE_SELECT)
+		sc_reader_release_holds(query);
+}
+
 /*
  * Those that are passed read tables only through one query, or with the active
  * snapshot.  DECLARE is not, until its cursor has said what it may follow.
@@ -199,9 +231,14 @@ prune_process_utility(UTILITY_PARAMS)
 	bool		ends_statement;
 	Oid			database;
 
-	/* These use no snapshot, and may find the transaction aborted. */
+	/* These may find the transaction aborted.  Deferred triggers follow some. */
 	if (IsA(statement, TransactionStmt))
 	{
+		TransactionStmtKind kind = ((TransactionStmt *) statement)->kind;
+
+		if ((kind == TRANS_STMT_COMMIT || kind == TRANS_STMT_PREPARE) &&
+			TransactionIdIsValid(MyProc->xid) && TransactionIdIsValid(MyProc->xmin) && IsTransactionState())
+			sc_reader_admit(InvalidSnapshot, HOLD_WRITES, 0);
 		next_process_utility(UTILITY_ARGS);
 		return;
 	}
@@ -284,6 +321,10 @@ sc_prune_install_hooks(void)
 {
 	next_executor_start = ExecutorStart_hook ? ExecutorStart_hook : standard_ExecutorStart;
 	ExecutorStart_hook = prune_executor_start;
+	next_executor_run = ExecutorRun_hook ? ExecutorRun_hook : standard_ExecutorRun;
+	ExecutorRun_hook = prune_executor_run;
+	next_executor_finish = ExecutorFinish_hook ? ExecutorFinish_hook : standard_ExecutorFinish;
+	ExecutorFinish_hook = prune_executor_finish;
 	next_process_utility = ProcessUtility_hook ? ProcessUtility_hook : standard_ProcessUtility;
 	ProcessUtility_hook = prune_process_utility;
 	next_object_access = object_access_hook;

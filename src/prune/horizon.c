@@ -174,7 +174,7 @@ sight(PGPROC *proc, LocalTransactionId lxid)
 }
 
 /*
- * Has it a snapshot that is old enough?  A range that begins before the backend's
+ * Has it a snapshot that is old enough?  A range that ends before the backend's
  * xmin is left over from a statement that has ended.
  */
 static bool
@@ -182,7 +182,9 @@ is_old(const ReaderState *state, uint64 xmin, uint64 old)
 {
 	for (int i = 0; i < state->nranges; i++)
 	{
-		if (sc_xid_near(xmin, state->ranges[i].xmin) >= xmin && sc_xid_near(xmin, state->ranges[i].xmax) < old)
+		uint64		xmax = sc_xid_near(xmin, state->ranges[i].xmax);
+
+		if (xmax >= xmin && xmax < old)
 			return true;
 	}
 	return false;

@@ -25,10 +25,6 @@
 #include "after_commit.h"
 #include "prune/launch.h"
 #include "prune/list.h"
-#include "state.h"
-
-/* The least time between attempts to start a worker, unless the list changes */
-#define LAUNCH_INTERVAL_MS 2000
 
 /* How long a command on a database waits for its worker to exit */
 #define STOP_TIMEOUT_MS 5000
@@ -224,15 +220,18 @@ database_needed_by(const Node *statement)
 	}
 }
 
+/* Not everybody may stop pruning, but only those whose command can succeed. */
 static bool
-is_template(Oid database)
+may_stop(const Node *statement, Oid database)
 {
 	HeapTuple	tuple = SearchSysCache1(DATABASEOID, ObjectIdGetDatum(database));
+	Form_pg_database form;
 	bool		result;
 
 	if (!HeapTupleIsValid(tuple))
 		return false;
-	result = ((Form_pg_database) GETSTRUCT(tuple))->datistemplate;
+	form = (Form_pg_database) GETSTRUCT(tuple);
+	result = has_privs_of_role(GetUserId(), form->datdba) || (IsA(statement, CreatedbStmt) && form->datistemplate);
 	ReleaseSysCache(tuple);
 	return result;
 }
@@ -269,9 +268,7 @@ sc_stop_worker_for(const Node *statement)
 	const char *name = database_needed_by(statement);
 	Oid			oid = name != NULL ? get_database_oid(name, true) : InvalidOid;
 
-	/* Not everybody may stop pruning.  Others can only copy a template. */
-	if (!OidIsValid(oid) ||
-		!(sc_owns_database(oid) || (IsA(statement, CreatedbStmt) && is_template(oid))))
+	if (!OidIsValid(oid) || !may_stop(statement, oid))
 		return InvalidOid;
 
 	for (int waited = 0; ask_to_stop(oid) && waited < STOP_TIMEOUT_MS; waited += 5)

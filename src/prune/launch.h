@@ -12,6 +12,9 @@
 
 #include "prune/tables.h"
 
+/* The least time between attempts to start a worker, unless the list changes */
+#define LAUNCH_INTERVAL_MS 2000
+
 extern PrunedDatabase *sc_my_database(void);
 extern void sc_launch_worker(PrunedDatabase *database);
 extern void sc_reload_at_commit(void);

@@ -5,7 +5,8 @@
  *
  * It is the extension's table snapcache_prune_list, which is thus replicated, dumped
  * and upgraded like any other.  Users cannot write it, so it is accessed as a
- * catalog would be.  The row of a dropped table is ignored until it is deleted.
+ * catalog would be.  The row of a dropped table is ignored until it is deleted.  A
+ * table may have several rows, so that none stops a subscription or a restore.
  *
  *-------------------------------------------------------------------------
  */
@@ -26,9 +27,6 @@
 #include "utils/syscache.h"
 
 #include "prune/list.h"
-
-/* Conflicts with itself, but not with pg_dump */
-#define CHANGE_LOCK ShareRowExclusiveLock
 
 /* InvalidOid if this database has no such version of the extension */
 Oid
@@ -82,8 +80,8 @@ sc_list_may_have_rows(void)
 }
 
 /*
- * The tables that are listed and exist.  If "tidy", delete the rows of dropped
- * ones, and that of "unwanted".
+ * The tables that are listed and exist.  Delete the rows of "unwanted" and, if
+ * "tidy", those of dropped tables.
  */
 static List *
 scan_list(Relation list, bool tidy, Oid unwanted)
@@ -101,12 +99,14 @@ scan_list(Relation list, bool tidy, Oid unwanted)
 
 		if (exists)
 			tables = lappend_oid(tables, relid);
-		if (tidy && (!exists || relid == unwanted))
+		if (exists ? relid == unwanted : tidy)
 			CatalogTupleDelete(list, &tuple->t_self);
 	}
 	systable_endscan(scan);
 	UnregisterSnapshot(snapshot);
 
+	list_sort(tables, list_oid_cmp);
+	list_deduplicate_oid(tables);
 	return tables;
 }
 
@@ -136,13 +136,15 @@ sc_listed_tables(void)
 static bool
 change_list(Oid relid, bool wanted)
 {
-	Relation	list = open_list(CHANGE_LOCK);
+	Relation	list = open_list(RowExclusiveLock);
 	bool		was_listed;
 
 	if (list == NULL)
 		elog(ERROR, "table \"snapcache_prune_list\" is missing from the extension");
 
-	was_listed = list_member_oid(scan_list(list, true, wanted ? InvalidOid : relid), relid);
+	if (!wanted)
+		LockDatabaseObject(RelationGetRelid(list), relid, 0, ExclusiveLock);
+	was_listed = list_member_oid(scan_list(list, false, wanted ? InvalidOid : relid), relid);
 	if (wanted && !was_listed)
 	{
 		Datum		value = ObjectIdGetDatum(relid);
@@ -176,7 +178,7 @@ sc_list_tidy(void)
 	Oid			relid = sc_list_relid();
 	Relation	list;
 
-	if (!OidIsValid(relid) || !ConditionalLockRelationOid(relid, CHANGE_LOCK))
+	if (!OidIsValid(relid) || !ConditionalLockRelationOid(relid, ShareRowExclusiveLock))
 		return;
 
 	list = try_table_open(relid, NoLock);

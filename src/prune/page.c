@@ -113,7 +113,7 @@ sc_prune_page(const Survey *survey, const OpenTable *table, BlockNumber block, B
 	if (result.removed > 0)
 		RecordPageWithFreeSpace(table->relation, block, free_space);
 
-	result.outcome = !page.keeps_some ? PAGE_DONE : page.blocker != 0 ? PAGE_BLOCKED : PAGE_TOO_NEW;
+	result.outcome = page.keeps_some ? PAGE_UNFINISHED : PAGE_DONE;
 	result.blocker = page.blocker;
 	return result;
 }

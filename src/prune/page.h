@@ -16,8 +16,7 @@
 typedef enum PageOutcome
 {
 	PAGE_DONE,					/* no updated or deleted version is left */
-	PAGE_TOO_NEW,				/* some are, until the limit has advanced */
-	PAGE_BLOCKED,				/* some are, for a transaction that is passed */
+	PAGE_UNFINISHED,			/* some are too new, or have a blocker */
 	PAGE_BUSY,					/* it could not be looked at now */
 } PageOutcome;
 
@@ -33,7 +32,7 @@ typedef struct OpenTable
 typedef struct PageResult
 {
 	PageOutcome outcome;
-	uint64		blocker;		/* if it is blocked */
+	Blocker		blocker;
 	int			removed;
 } PageResult;
 

@@ -10,11 +10,12 @@
  */
 #include "postgres.h"
 
+#include "storage/procarray.h"
 #include "utils/hsearch.h"
 
 #include "prune/page_queue.h"
 
-/* For 2 GB of changed pages, in 16 MB of memory */
+/* For 2 GB of changed pages, in 25 MB of memory */
 #define MAX_QUEUED_PAGES (1 << 18)
 
 static HTAB *pages = NULL;
@@ -24,7 +25,6 @@ static dlist_head set_aside = DLIST_STATIC_INIT(set_aside);
 static void
 line_up(QueuedPage *page, uint64 next_xid)
 {
-	page->blocker = 0;
 	page->ready_at = next_xid;
 	dlist_push_tail(&in_line, &page->node);
 }
@@ -34,7 +34,7 @@ line_up(QueuedPage *page, uint64 next_xid)
  * already keeps its place.  Returns false if there is no room.
  */
 bool
-sc_queue_page(PageKey key, uint64 next_xid, uint64 blocker)
+sc_queue_page(PageKey key, uint64 next_xid, const Blocker *blocker)
 {
 	QueuedPage *page;
 	bool		found;
@@ -59,11 +59,11 @@ sc_queue_page(PageKey key, uint64 next_xid, uint64 blocker)
 	if (found)
 		return true;
 
-	if (blocker == 0)
+	if (blocker == NULL || blocker->xmin == 0)
 		line_up(page, next_xid);
 	else
 	{
-		page->blocker = blocker;
+		page->blocker = *blocker;
 		dlist_push_tail(&set_aside, &page->node);
 	}
 	return true;
@@ -104,14 +104,19 @@ void
 sc_unblock_pages(const PruneHorizon *horizon, uint64 next_xid)
 {
 	dlist_mutable_iter iter;
-	uint64		remaining = 0;
+	const Blocker *remaining = NULL;
 
 	dlist_foreach_modify(iter, &set_aside)
 	{
 		QueuedPage *page = dlist_container(QueuedPage, node, iter.cur);
 
-		if (page->blocker == remaining || sc_horizon_has_blocker(horizon, page->blocker))
-			remaining = page->blocker;
+		/* One statement may have blocked a great many. */
+		if (remaining != NULL && remaining->xmax == 0 && page->blocker.xmax == 0 &&
+			page->blocker.xmin == remaining->xmin)
+			continue;
+
+		if (sc_is_still_blocked(horizon, &page->blocker, TransactionIdIsInProgress))
+			remaining = &page->blocker;
 		else
 		{
 			dlist_delete(&page->node);

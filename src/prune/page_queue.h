@@ -25,10 +25,10 @@ typedef struct QueuedPage
 	dlist_node	node;
 	uint64		ready_at;		/* look at it when the limit has got here */
 	uint64		changed_before; /* its updaters precede this */
-	uint64		blocker;		/* if it is set aside, or else zero */
+	Blocker		blocker;		/* if it is set aside */
 } QueuedPage;
 
-extern bool sc_queue_page(PageKey key, uint64 next_xid, uint64 blocker);
+extern bool sc_queue_page(PageKey key, uint64 next_xid, const Blocker *blocker);
 extern bool sc_next_page(const PruneHorizon *horizon, uint64 next_xid, PageKey *key);
 extern void sc_unblock_pages(const PruneHorizon *horizon, uint64 next_xid);
 extern long sc_count_queued_pages(void);

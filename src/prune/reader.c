@@ -49,6 +49,7 @@ typedef struct OpenQuery
 {
 	dlist_node	node;
 	MemoryContextCallback at_end;
+	QueryDesc  *query;
 	XidRange	range;
 	HoldReason	hold;
 	bool		was_passed;		/* before the query began? */
@@ -369,6 +370,7 @@ sc_reader_keep_open(QueryDesc *query, HoldReason hold, uint64 followed)
 	MemoryContext context = query->estate->es_query_cxt;
 	OpenQuery  *open = MemoryContextAlloc(context, sizeof(OpenQuery));
 
+	open->query = query;
 	open->hold = hold;
 	if (query->snapshot != InvalidSnapshot && query->snapshot->snapshot_type == SNAPSHOT_MVCC)
 	{
@@ -386,6 +388,24 @@ sc_reader_keep_open(QueryDesc *query, HoldReason hold, uint64 followed)
 	MemoryContextRegisterResetCallback(context, &open->at_end);
 	dlist_push_tail(&open_queries, &open->node);
 	nopen_queries++;
+}
+
+/*
+ * Called when the query that is a client's whole statement can do no more.  Its
+ * portal may keep the snapshot until the next statement.
+ */
+void
+sc_reader_release_holds(QueryDesc *query)
+{
+	OpenQuery  *open = dlist_is_empty(&open_queries) ? NULL : dlist_tail_element(OpenQuery, node, &open_queries);
+
+	if (open == NULL || open->query != query || (open->hold == HOLD_NONE && statement.hold == HOLD_NONE))
+		return;
+
+	catch_up();
+	open->hold = statement.hold = HOLD_NONE;
+	statement.held_since.xmax = InvalidTransactionId;
+	publish();
 }
 
 /* Let no horizon pass this transaction from now on. */

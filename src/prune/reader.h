@@ -14,6 +14,7 @@
 
 extern void sc_reader_admit(Snapshot snapshot, HoldReason hold, uint64 followed);
 extern void sc_reader_keep_open(QueryDesc *query, HoldReason hold, uint64 followed);
+extern void sc_reader_release_holds(QueryDesc *query);
 extern void sc_reader_hold_transaction(HoldReason hold);
 extern bool sc_reader_is_held(void);
 extern void sc_reader_note_import(void);

@@ -95,8 +95,6 @@ sc_slot_pass(PGPROC *proc, uint64 limit, ReaderState *state)
 		*state = slot->state;
 		if (state->hold != HOLD_NONE)
 			hold = state->hold;
-		else if (TransactionIdIsValid(now->xid))
-			hold = HOLD_HAS_XID;
 		else if (state->nranges > 0)
 		{
 			hold = HOLD_NONE;

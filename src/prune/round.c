@@ -80,7 +80,7 @@ queue_changed_pages(Round *round)
 
 	for (const PageKey *key = (PageKey *) taken.data; key < (PageKey *) taken.data + count; key++)
 	{
-		if (!sc_queue_page(*key, round->next_xid, 0))
+		if (!sc_queue_page(*key, round->next_xid, NULL))
 			lose_page(key->relid);
 	}
 	return count;
@@ -95,7 +95,7 @@ has_time(const Round *round)
 
 /* Returns whether the page must be looked at again, and for whom. */
 static bool
-prune(Round *round, WorkerTable *table, BlockNumber block, BufferAccessStrategy strategy, uint64 *blocker)
+prune(Round *round, WorkerTable *table, BlockNumber block, BufferAccessStrategy strategy, Blocker *blocker)
 {
 	PageResult	result = sc_prune_page(&round->survey, &table->open, block, strategy);
 
@@ -108,7 +108,7 @@ prune(Round *round, WorkerTable *table, BlockNumber block, BufferAccessStrategy 
 		table->freed_upto = Max(table->freed_upto, block + 1);
 	}
 
-	*blocker = result.outcome == PAGE_BLOCKED ? result.blocker : 0;
+	*blocker = result.blocker;
 	return result.outcome != PAGE_DONE;
 }
 
@@ -123,13 +123,13 @@ prune_queued_pages(Round *round)
 	{
 		WorkerTable *table = sc_worker_table(key.relid);
 		OpenResult	opened = table != NULL ? sc_open_table(table) : TABLE_UNFIT;
-		uint64		blocker = 0;
+		Blocker		blocker = {0};
 
 		if (opened == TABLE_UNFIT)
 			lose_page(key.relid);
 		else if (opened == TABLE_LOCKED ||
 				 (key.block < table->open.nblocks && prune(round, table, key.block, NULL, &blocker)))
-			(void) sc_queue_page(key, round->next_xid, blocker);
+			(void) sc_queue_page(key, round->next_xid, &blocker);
 	}
 }
 
@@ -154,12 +154,12 @@ sweep(Round *round, WorkerTable *table)
 	for (int i = 0; i < SWEEP_SKIPS && reads < SWEEP_READS && table->next_to_sweep < table->open.nblocks; i++)
 	{
 		PageKey		key = {table->relid, table->next_to_sweep++};
-		uint64		blocker;
+		Blocker		blocker;
 
 		if (VM_ALL_VISIBLE(table->open.relation, key.block, &map))
 			continue;
 		if (prune(round, table, key.block, strategy, &blocker))
-			(void) sc_queue_page(key, round->next_xid, blocker);
+			(void) sc_queue_page(key, round->next_xid, &blocker);
 		reads = has_time(round) ? reads + 1 : SWEEP_READS;
 	}
 	if (BufferIsValid(map))
@@ -253,6 +253,7 @@ sc_run_round(PrunedDatabase *database)
 	/* Deleting from the list takes an xid, which a survey would not see. */
 	if (last_load == 0 || database->reload || (database->recheck && is_time(&last_load, round.start, 1000)))
 	{
+		SetCurrentStatementStartTimestamp();
 		StartTransactionCommand();
 		PushActiveSnapshot(GetTransactionSnapshot());
 		sc_load_tables(database);
@@ -263,6 +264,7 @@ sc_run_round(PrunedDatabase *database)
 	}
 
 	SC_INJECTION_POINT("snapcache-surveying", NULL);
+	SetCurrentStatementStartTimestamp();
 	StartTransactionCommand();
 	nchanged = queue_changed_pages(&round);
 	if (sc_survey(&round.survey, snapcache_enabled && sc_why_server_cannot_prune() == NULL))

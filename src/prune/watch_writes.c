@@ -16,6 +16,7 @@
 #include "executor/executor.h"
 #include "lib/ilist.h"
 #include "utils/hsearch.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
@@ -79,11 +80,27 @@ check_for_new_partition(PrunedDatabase *database, Oid relid)
 	}
 }
 
+/* A table may have become a partition, or have been dropped. */
+static void
+relcache_callback(Datum arg, Oid relid)
+{
+	last_known.relid = InvalidOid;
+	if (!OidIsValid(relid))
+		known_generation = 0;
+	else if (known_tables != NULL)
+		hash_search(known_tables, &relid, HASH_REMOVE, NULL);
+}
+
 static pg_noinline void
 look_up(PrunedDatabase *database, Oid relid)
 {
+	static bool has_callback = false;
 	uint32		generation = sc_tables_generation();
 	KnownTable *known;
+
+	if (!has_callback)
+		CacheRegisterRelcacheCallback(relcache_callback, 0);
+	has_callback = true;
 
 	if (generation != known_generation)
 	{

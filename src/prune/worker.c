@@ -16,6 +16,7 @@
 #include "utils/guc.h"
 #include "utils/timestamp.h"
 
+#include "prune/launch.h"
 #include "prune/round.h"
 
 /* It exits after so long with nothing to do. */
@@ -44,8 +45,13 @@ detach(int code, Datum arg)
 	database->pid = 0;
 	memset(&database->holders, 0, sizeof(Holders));
 
+	/* We may not have got through the list. */
+	database->reload |= code != 0 || database->recheck;
+
 	/* After a failure, give its cause time to go away. */
-	if (code == 0 && !database->stop)
+	if (code != 0)
+		database->next_launch = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), LAUNCH_INTERVAL_MS);
+	else if (!database->stop)
 		database->next_launch = 0;
 	LWLockRelease(sc_prune_lock);
 }
@@ -98,6 +104,10 @@ snapcache_pruner_main(Datum database_oid)
 			ConfigReloadPending = false;
 			ProcessConfigFile(PGC_SIGHUP);
 		}
+
+		/* Somebody may have tried to start another while we were starting. */
+		if (database->no_slot)
+			database->no_slot = false;
 
 		result = sc_run_round(database);
 		(void) pgstat_report_stat(false);

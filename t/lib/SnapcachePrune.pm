@@ -1,5 +1,5 @@
 
-# Unpatched servers that prune listed tables, and ways to watch them.
+# Servers that prune listed tables, and ways to watch them.
 
 package SnapcachePrune;
 
@@ -13,7 +13,7 @@ use SnapcacheTest;
 use Test::More;
 
 our @EXPORT = qw(
-  PRUNE_SETTINGS DUMP prepare_for_pruning new_prune_node hot_table churn removed
+  PRUNE_SETTINGS DUMP new_prune_node hot_table churn removed
   pruners pid_of outcome is_passed is_held_by close_gate at_gate error_of);
 
 # A transaction is passed as soon as another has committed.
@@ -33,11 +33,14 @@ sub prepare_for_pruning
 	return $node;
 }
 
+# Unpatched, unless SNAPCACHE_PRUNE_PATCHED is set.  Takes "conf".
 sub new_prune_node
 {
 	my ($name, %options) = @_;
+	my $conf = PRUNE_SETTINGS . "log_statement = none\n" . ($options{conf} // '');
 
-	return prepare_for_pruning(new_stock_node($name, conf => PRUNE_SETTINGS . ($options{conf} // '')));
+	return prepare_for_pruning(
+		$ENV{SNAPCACHE_PRUNE_PATCHED} ? new_node($name, streaming => 1, conf => $conf) : new_stock_node($name, conf => $conf));
 }
 
 # A listed table of three rows.  A page holds seven versions.

@@ -12,6 +12,7 @@ FROM generate_series(1, 40) i;
 CREATE TABLE counter (id int PRIMARY KEY, n int, filler char(200));
 INSERT INTO counter VALUES (1, 0, '');
 CREATE TABLE ledger (n int);
+CREATE TABLE visits (n int);
 
 CREATE TABLE parents (id serial PRIMARY KEY, n int DEFAULT 0, filler char(500) DEFAULT '');
 CREATE TABLE children (parent int REFERENCES parents ON DELETE CASCADE);
