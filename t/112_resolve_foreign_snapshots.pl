@@ -28,12 +28,12 @@ for my $reader ('a backend', 'a parallel worker')
 	$exporter->query_safe(overflow_export($node, 'INSERT INTO u VALUES (i)'));
 	my $importer = session($node, importing($exporter->query_safe('SELECT pg_export_snapshot()')));
 	my $xmax = 'SELECT pg_snapshot_xmax(pg_current_snapshot())';
-	cmp_ok($importer->query_safe($xmax), '>', $node->safe_psql('postgres', $xmax),
-		"$reader has a snapshot that is ahead of the server");
+	is($importer->query_safe($xmax) > $node->safe_psql('postgres', $xmax),
+		$slot->is_ahead, "$reader has a snapshot that is ahead of the server, unless the slot has waited");
 
 	$importer->query_safe("SET $parallel = on") if $reader =~ /worker/;
-	is(outcomes_of($node, sub { is($importer->query_safe(RESOLVE . $look), "$seen|t", 'it stays overflowed') }),
-		'unresolved_too_old', 'which is counted');
+	my $outcomes = outcomes_of($node, sub { like($importer->query_safe(RESOLVE . $look), qr/^$seen\|/, 'it has its rows') });
+	is($outcomes eq 'unresolved_too_old', $slot->is_ahead, 'it stays overflowed while it is ahead');
 
 	$slot->release;
 	is(resolved_rows($node), $seen, "the writer's rows are hidden from others");

@@ -4,6 +4,9 @@
 # meanwhile.  Whatever commits during the second wait is visible to its snapshot,
 # even a transaction that has yet to end because it waits for a synchronous
 # standby.  The server's xmax does not pass that xid until a later one ends.
+#
+# From 17.12 and the minors of that date on, the slot waits for such a transaction
+# too, and its snapshot is never ahead.
 
 package SnapcacheSlot;
 
@@ -43,6 +46,7 @@ sub start
 	my $awaited = q{pg_locks WHERE NOT granted AND transactionid = '%s'};
 	my $xid = $first->query_safe($TAKE_XID);
 
+	$self->{pid} = $walsender->query_safe('SELECT pg_backend_pid()');
 	$walsender->query_safe('SET lock_timeout = 0');
 	$walsender->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY') if $action eq 'use';
 	send_query($walsender, "CREATE_REPLICATION_SLOT ${action}_slot TEMPORARY LOGICAL pgoutput (SNAPSHOT '$action')");
@@ -62,7 +66,30 @@ sub finish
 	send_query($self->{committer}, "SET client_min_messages = error; SET synchronous_commit = on; $sql");
 	$self->await_row(q{pg_stat_activity WHERE wait_event = 'SyncRep'});
 	$self->{gate}->query_safe('COMMIT');
+
+	my $state = qq{SELECT CASE WHEN state <> 'active' THEN 'ahead' WHEN EXISTS (
+			SELECT FROM pg_locks l JOIN pg_stat_activity c ON l.transactionid = c.backend_xid
+			WHERE NOT granted AND c.wait_event = 'SyncRep') THEN 'waiting' END
+		FROM pg_stat_activity WHERE pid = $self->{pid}};
+	wait_until(sub { $self->{state} = $self->{watcher}->query_safe($state) });
+	$self->end_commit if !$self->is_ahead;
 	return (split /\|/, $self->{walsender}->query_until(qr/pgoutput\n/, ''))[2];
+}
+
+sub is_ahead
+{
+	my ($self) = @_;
+
+	return $self->{state} eq 'ahead';
+}
+
+sub end_commit
+{
+	my ($self) = @_;
+
+	$self->{watcher}->query_safe(q{SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'});
+	$self->{committer}->query_safe('');
+	return;
 }
 
 # End the transaction that waits, so that the server catches up with the snapshot.
@@ -70,8 +97,7 @@ sub release
 {
 	my ($self) = @_;
 
-	$self->{watcher}->query_safe(q{SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'});
-	$self->{committer}->query_safe('');
+	$self->end_commit if $self->is_ahead;
 	$_->quit for @$self{qw(committer gate watcher)};
 	return;
 }
