@@ -83,3 +83,30 @@ COMMENT ON COLUMN snapcache_pruning.holder_pid IS
     'the process that the reason is about, if it is about one that is known';
 COMMENT ON COLUMN snapcache_pruning.reason IS
     'what keeps more from being removed; null if nothing does';
+
+CREATE FUNCTION snapcache_overflow_counts(
+    OUT application_name text,
+    OUT usesysid oid,
+    OUT transactions bigint,
+    OUT seconds float8,
+    OUT max_subxid_count integer,
+    OUT last_ended timestamptz
+)
+RETURNS SETOF record
+AS 'MODULE_PATHNAME'
+LANGUAGE C STRICT VOLATILE PARALLEL SAFE ROWS 10;
+
+COMMENT ON FUNCTION snapcache_overflow_counts() IS
+    'the rows of the view snapcache_overflows';
+
+CREATE VIEW snapcache_overflows WITH (security_invoker) AS
+    SELECT application_name, rolname AS usename, transactions, seconds,
+           max_subxid_count, last_ended
+    FROM snapcache_overflow_counts()
+    LEFT JOIN pg_catalog.pg_roles r ON r.oid = usesysid
+    ORDER BY seconds DESC;
+
+COMMENT ON VIEW snapcache_overflows IS
+    'transactions that have overflowed since the last reset, by application and role';
+
+GRANT SELECT ON snapcache_overflows TO PUBLIC;

@@ -13,6 +13,7 @@
 #include "storage/ipc.h"
 #include "storage/lwlock.h"
 
+#include "advice/overflow_counts.h"
 #include "advice/overflow_log.h"
 #include "advice/sample.h"
 #include "attach.h"
@@ -43,6 +44,7 @@ request_shmem(void)
 	sc_cache_shmem_request();
 	sc_sample_shmem_request();
 	sc_overflow_shmem_request();
+	sc_overflow_counts_shmem_request();
 	sc_prune_shmem_request();
 }
 
@@ -59,6 +61,7 @@ startup_shmem(void)
 	sc_cache_shmem_init();
 	sc_sample_shmem_init();
 	sc_overflow_shmem_init();
+	sc_overflow_counts_shmem_init();
 	sc_prune_shmem_init();
 	LWLockRelease(AddinShmemInitLock);
 }

@@ -19,6 +19,7 @@
 
 #include "advice/activity.h"
 #include "advice/advice.h"
+#include "advice/overflow_counts.h"
 #include "advice/sample.h"
 #include "attach.h"
 #include "counters.h"
@@ -183,6 +184,7 @@ snapcache_reset(PG_FUNCTION_ARGS)
 
 	now = sc_counters_reset();
 	sc_sample_reset();
+	sc_overflow_counts_reset();
 
 	PG_RETURN_TIMESTAMPTZ(now);
 }
@@ -261,7 +263,7 @@ snapcache_subxids(PG_FUNCTION_ARGS)
 	{
 		ResultRow	row = {0};
 
-		if (!sc_may_see_writer(writer))
+		if (!sc_may_see_role(writer->role))
 			continue;
 
 		add_if(&row, writer->pid != 0, Int32GetDatum(writer->pid));

@@ -31,21 +31,24 @@ churn($node, 0);
 
 sub meddled_advice
 {
-	my ($meddling) = @_;
+	my ($meddling, $also) = @_;
 
+	$also //= '';
 	return advice_after($node,
 		"DO \$\$ BEGIN PERFORM $meddling; END \$\$;"
-		  . reads(500, 'INSERT INTO t VALUES (i); COMMIT;'));
+		  . reads(500, "INSERT INTO t VALUES (i); COMMIT; $also"));
 }
 
 # A sleep of 10 ms would be many times the CPU time of a statement.  What is
 # left of the load's samples, if anything, is from statements without the step.
+# Falling asleep takes CPU time too, which must be small beside the load's own.
 for my $step (qw(scan copy search lookup))
 {
-	my $advice = meddled_advice("witness_stall('$step')");
+	my $advice = meddled_advice("witness_stall('$step')",
+		$step eq 'lookup' ? 'PERFORM count(*) FROM generate_series(1, 5000);' : '');
 
 	cmp_ok($advice->{estimated_saving} || 0,
-		'<', 0.9, "sleeping in a $step is no saving")
+		'<', 0.4, "sleeping in a $step is no saving")
 	  or diag $advice->{reason};
 	cmp_ok($advice->{samples}, '<', 10, "and spoils the sample")
 	  if $step eq 'scan' || $step eq 'copy';
@@ -59,7 +62,7 @@ for my $step (qw(scan copy search lookup))
 my $advice = meddled_advice('witness_forge(0, 0, 1)');
 like(
 	$advice->{reason},
-	qr/^The cache would save only about 0\.\d%(?!.*unsteady)/,
+	qr/^A server rebuilt with snapcache's patches would save only about 0\.\d%(?!.*unsteady)/,
 	'samples that agree give a plain verdict');
 
 $advice = meddled_advice('witness_forge(0, 100, 1000000)');
@@ -73,8 +76,14 @@ $advice = meddled_advice('witness_forge(0, 2e-4, 10)');
 cmp_ok($advice->{saving_searches}, '>', 0, 'dear statements count if they recur');
 
 $advice = meddled_advice('witness_forge(1, 1, 1)');
-is($advice->{estimated_saving}, 1, 'no more than all CPU time is saved');
-like($advice->{reason}, qr/This estimate is unsteady/, 'and that is not believed');
+cmp_ok($advice->{estimated_saving}, '<=', 0.9, 'a saving leaves some of the CPU time');
+like($advice->{reason}, qr/would save at most \d+%/, 'and is then only a bound');
+
+# Three quarters or more of this load's time is spent outside any statement.
+$advice = advice_after(
+	$node, 'DO $$ BEGIN PERFORM witness_forge(1, 1, 1); FOR i IN 1..500 LOOP
+		PERFORM FROM items WHERE id = i; FOR j IN 1..20000 LOOP END LOOP; END LOOP; END $$');
+cmp_ok($advice->{estimated_saving}, '<', 0.5, 'rows cost no more than their statements took');
 
 $writer->quit;
 

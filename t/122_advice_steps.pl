@@ -55,10 +55,10 @@ like(
 	$advice->{reason},
 	qr/process $pid \(application "batch", user ".*", database "postgres"\) has overflowed, and has 100 subtransactions\./,
 	'the culprit is named, and not the older writers');
-like($advice->{reason}, qr/^The cache would save about \d+%/, 'with the saving of the cache');
-like($advice->{reason}, qr/resolve_overflow would save about [1-9]\d+%/, 'and that of resolving');
-like(step_of($advice), qr/^have that application commit/, 'fixing it comes first');
-is( scalar($advice->{reason} =~ /the cache is not available for PostgreSQL/),
+like($advice->{reason}, qr/^A server rebuilt with snapcache's patches would save (about|at most) \d+%/, 'with the saving of the patches');
+like($advice->{reason}, qr/resolve_overflow would save (about|at most) [1-9]\d+%/, 'and that of resolving');
+like(step_of($advice), qr/^set snapcache.resolve_overflow to on/, 'a setting comes before a change to the application');
+is( scalar($advice->{reason} =~ /there are no patches for PostgreSQL/),
 	!has_patches($node),
 	'a major without patches is told so');
 
@@ -92,8 +92,8 @@ $standby->stop;
 advice_after($node, $load);
 finish($batch);
 $advice = advice($node);
-like($advice->{reason}, qr/No overflowed transaction is open now; the server log/, 'once the culprit is gone, the log is pointed to');
-like(step_of($advice), qr/^set snapcache.resolve_overflow to on/, 'and resolving comes first');
+like($advice->{reason}, qr/application "batch" \(user ".*"\) overflowed in 1 transaction,/, 'once the culprit is gone, it is still named');
+like(step_of($advice), qr/^set snapcache.resolve_overflow to on/, 'and resolving still comes first');
 unlike(
 	$node->safe_psql('postgres', "$resolve SELECT reason FROM snapcache_advice()"),
 	qr/resolve_overflow would save|resolve_overflow to on/,
@@ -102,7 +102,7 @@ unlike(
 # With the three of "old", the batch is just within the limit, then past it.
 $batch = open_writer($node, $limit - 3);
 commit_something($node);
-like(advice_after($node, $load)->{reason}, qr/resolve_overflow would save about/, 'resolving is offered up to its limit');
+like(advice_after($node, $load)->{reason}, qr/resolve_overflow would save (about|at most)/, 'resolving is offered up to its limit');
 cmp_ok(advice_after($node, $resolve . $load)->{overflowed_share}, '<', 0.1, 'where it does work');
 
 $batch->query_safe('SAVEPOINT s; INSERT INTO t VALUES (0)');
@@ -112,9 +112,21 @@ advice_after($node, $load);
 finish($older, $old, $batch);
 $advice = advice($node);
 like($advice->{reason}, qr/too many subtransactions for snapcache.resolve_overflow, which lists at most $limit\./, 'as the advice says');
+like(step_of($advice), qr/^have that application commit/, 'that leaves the application');
+
+# A transaction that was prepared before a reset is not counted when it ends.
+$batch = open_writer($node, $limit + 1);
+$batch->query_safe("PREPARE TRANSACTION 'batch'");
+$batch->quit;
+$node->safe_psql('postgres',
+	'BEGIN;' . 'SAVEPOINT s;' x 200 . 'UPDATE items SET v = 2; COMMIT');
+advice_after($node, $load);
+$node->safe_psql('postgres', "COMMIT PREPARED 'batch'");
+$advice = advice($node);
+like($advice->{reason}, qr/No overflowed transaction is open now; the server log/, 'with nobody to name, the log is pointed to');
 like(
 	step_of($advice),
 	has_patches($node) ? qr/^run a server that was built with the patches/ : qr/^have applications commit/,
-	'that leaves the patches, if this major has any');
+	'and the step is the patches, if this major has any');
 
 done_testing();

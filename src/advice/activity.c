@@ -88,10 +88,10 @@ sc_count_subxids(void)
  * The rule by which pg_stat_activity shows a session's state and query
  */
 bool
-sc_may_see_writer(const Writer *writer)
+sc_may_see_role(Oid role)
 {
 	return has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS) ||
-		has_privs_of_role(GetUserId(), writer->role);
+		has_privs_of_role(GetUserId(), role);
 }
 
 /*
@@ -170,7 +170,7 @@ sc_describe_culprit(void)
 
 	if (oldest == NULL)
 		return NULL;
-	if (!sc_may_see_writer(oldest))
+	if (!sc_may_see_role(oldest->role))
 		return pstrdup("A transaction of another role has overflowed; a member of pg_read_all_stats can see which.");
 
 	return psprintf("%s has overflowed%s.%s", name_writer(oldest),

@@ -20,7 +20,7 @@ typedef struct Writer
 } Writer;
 
 extern Writer *sc_list_writers(int *count);
-extern bool sc_may_see_writer(const Writer *writer);
+extern bool sc_may_see_role(Oid role);
 extern int64 sc_count_subxids(void);
 extern char *sc_describe_culprit(void);
 

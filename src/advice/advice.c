@@ -15,6 +15,7 @@
 
 #include "advice/activity.h"
 #include "advice/estimate.h"
+#include "advice/overflow_counts.h"
 #include "overflow/resolve.h"
 #include "settings.h"
 #include "state.h"
@@ -73,24 +74,32 @@ describe_cause(const Estimate *e)
 					e->mean[MEASURE_OVERFLOWED] * 100);
 }
 
+/* A saving that the measured CPU time has cut down is only a bound. */
+static const char *
+about(const Estimate *e)
+{
+	return e->limited ? "at most" : "about";
+}
+
 static void
 add_verdict(StringInfo text, const Estimate *e)
 {
-	const char *verb = snapcache_core ? "is saving" : "would save";
+	const char *saves = snapcache_core ? "The cache is saving" :
+		"A server rebuilt with snapcache's patches would save";
 
 	if (e->saving < WORTHWHILE_SAVING)
-		appendStringInfo(text, "The cache %s only about %.1f%% of the backends' CPU time, because %s.",
-						 verb, e->saving * 100,
+		appendStringInfo(text, "%s only about %.1f%% of the backends' CPU time, because %s.",
+						 saves, e->saving * 100,
 						 e->overflow < WORTHWHILE_SAVING ? "snapshots cost this load little" :
 						 "snapcache.strategy is rebuild");
 	else
-		appendStringInfo(text, "The cache %s about %.0f%% of the backends' CPU time, mostly by not %s.",
-						 verb, e->saving * 100, describe_cause(e));
+		appendStringInfo(text, "%s %s %.0f%% of the backends' CPU time, mostly by not %s.",
+						 saves, about(e), e->saving * 100, describe_cause(e));
 
 	if (e->mean[MEASURE_RESOLVED] > 0)
 		appendStringInfoString(text, " That is on top of what snapcache.resolve_overflow is saving.");
 	if (!SC_HAS_PATCHES && e->saving >= WORTHWHILE_SAVING)
-		appendStringInfoString(text, " But the cache is not available for PostgreSQL " PG_MAJORVERSION ".");
+		appendStringInfoString(text, " But there are no patches for PostgreSQL " PG_MAJORVERSION ".");
 
 	if (e->unsteady)
 		appendStringInfoString(text, " This estimate is unsteady, so ask again after more of the usual load.");
@@ -98,22 +107,25 @@ add_verdict(StringInfo text, const Estimate *e)
 		appendStringInfoString(text, " The cost of reading recently changed rows is left out, because track_counts is off.");
 }
 
-/* Who has overflowed, or where to look.  Returns whether one is open here. */
+/* Who has overflowed, or where to look.  Returns whether anybody is known. */
 static bool
 add_culprit(StringInfo text, const Estimate *e)
 {
-	char	   *culprit = sc_describe_culprit();
+	bool		seen = e->mean[MEASURE_OVERFLOWED] + e->mean[MEASURE_RESOLVED] > 0;
+	char	   *open = sc_describe_culprit();
+	char	   *ended = seen || open != NULL ? sc_describe_overflow_counts() : NULL;
 
-	if (culprit != NULL)
-		appendStringInfo(text, " %s", culprit);
-	else if (e->mean[MEASURE_OVERFLOWED] + e->mean[MEASURE_RESOLVED] == 0)
-		return false;
-	else if (RecoveryInProgress())
-		appendStringInfoString(text, " The transactions that overflow run on the primary: see snapcache_activity and the server log there.");
-	else
+	if (open != NULL)
+		appendStringInfo(text, " %s", open);
+	else if (seen && RecoveryInProgress())
+		appendStringInfoString(text, " The transactions that overflow run on the primary: see snapcache_activity and snapcache_overflows there.");
+	else if (seen && ended == NULL)
 		appendStringInfoString(text, " No overflowed transaction is open now; the server log names those that outlasted snapcache.log_overflow_min_duration.");
 
-	return culprit != NULL;
+	if (ended != NULL)
+		appendStringInfo(text, " %s", ended);
+
+	return open != NULL || ended != NULL;
 }
 
 /* What raising subtransaction_buffers would save, if that is much.  Returns it. */
@@ -127,8 +139,8 @@ add_buffers(StringInfo text, const Estimate *e)
 		return 0;
 
 	/* The span is a mean, and grows for as long as a transaction is open. */
-	appendStringInfo(text, " With no patch, raising subtransaction_buffers to %.0fMB would save about %.0f%%.",
-					 Min(ceil(2 * needed / (1024 * 1024)), 1024), e->subtrans_reads * 100);
+	appendStringInfo(text, " With no patch, raising subtransaction_buffers to %.0fMB would save %s %.0f%%.",
+					 Min(ceil(2 * needed / (1024 * 1024)), 1024), about(e), e->subtrans_reads * 100);
 	return e->subtrans_reads;
 }
 
@@ -149,8 +161,8 @@ add_resolving(StringInfo text, const Estimate *e)
 		appendStringInfo(text, " With no patch, snapcache.resolve_overflow would save up to %.0f%%, if the primary has at most %d subtransactions open.",
 						 e->resolvable * 100, SC_RESOLVE_LIMIT);
 	else
-		appendStringInfo(text, " With no patch, snapcache.resolve_overflow would save about %.0f%%.",
-						 e->resolvable * 100);
+		appendStringInfo(text, " With no patch, snapcache.resolve_overflow would save %s %.0f%%.",
+						 about(e), e->resolvable * 100);
 
 	return snapcache_resolve_overflow ? 0 : e->resolvable;
 }
@@ -164,17 +176,19 @@ add_steps(StringInfo text, const Estimate *e, bool has_culprit)
 	double		resolving = overflow_hurts ? add_resolving(text, e) : 0;
 	const char *step;
 
+	/* Once resolved, an overflow costs the search of a longer list. */
+	bool		resolved_hurts = (e->mean[MEASURE_RESOLVED] > 0 && e->main_cause == CAUSE_SEARCHES);
+
 	if (!overflow_hurts && e->saving < WORTHWHILE_SAVING)
 		return;
 
-	/* Once resolved, an overflow costs the search of a longer list. */
-	if (has_culprit &&
-		(overflow_hurts || (e->mean[MEASURE_RESOLVED] > 0 && e->main_cause == CAUSE_SEARCHES)))
-		step = "have that application commit before it has written in more than 64 subtransactions";
-	else if (buffers >= WORTHWHILE_SAVING && buffers >= SETTING_FIRST_SHARE * resolving)
+	/* A setting comes before a change to an application. */
+	if (buffers >= WORTHWHILE_SAVING && buffers >= SETTING_FIRST_SHARE * resolving)
 		step = "raise subtransaction_buffers, and restart";
 	else if (resolving >= WORTHWHILE_SAVING)
 		step = "set snapcache.resolve_overflow to on, and reload";
+	else if (has_culprit && (overflow_hurts || resolved_hurts))
+		step = "have that application commit before it has written in more than 64 subtransactions";
 	else if (e->saving < WORTHWHILE_SAVING)
 		step = own_remedies[CAUSE_SUBTRANS];
 	else if (!SC_HAS_PATCHES)

@@ -20,6 +20,7 @@ typedef struct Estimate
 	double		scans;			/* per statement */
 	Cause		main_cause;
 	bool		unsteady;
+	bool		limited;		/* by the CPU time that was used? */
 
 	/* These are shares of the CPU time that is taken without the cache. */
 	double		saving;			/* by the cache */

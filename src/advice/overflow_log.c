@@ -5,7 +5,7 @@
  *
  * A PGPROC says neither when it overflowed nor by how much.  So each backend
  * counts its subxids, shows the count to others once it has overflowed, and at
- * the end logs an overflow that lasted.
+ * the end has the overflow counted, and logs it if it lasted.
  *
  * A stock server has no hook for the assignment of an xid.  Once a transaction
  * has enough subtransactions to overflow, we look at its PGPROC before and after
@@ -25,6 +25,7 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
+#include "advice/overflow_counts.h"
 #include "advice/overflow_log.h"
 #include "advice/procs.h"
 #include "quote.h"
@@ -217,6 +218,7 @@ end_overflow(bool prepared)
 	 */
 	PGPROC	   *heir = prepared ? TwoPhaseGetDummyProc(mine.xid, false) : NULL;
 
+	sc_count_overflow(mine.application, mine.most_subxids, mine.since);
 	mine.log_min_duration = snapcache_log_overflow_min_duration;
 
 	/*

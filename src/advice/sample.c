@@ -59,6 +59,7 @@ static QueryDesc *sampled_query = NULL;
 static int	sampled_weight = 0;
 static uint64 sampled_number = 0;
 static uint64 resolved_before_sampled = 0;
+static double cpu_time_before_sampled = 0;
 
 static inline uint64
 statements_started(void)
@@ -193,6 +194,7 @@ start_and_maybe_sample(QueryDesc *query, int eflags)
 		sampled_weight = weight;
 		sampled_number = statements_started();
 		resolved_before_sampled = my_count(COUNT_RESOLVED);
+		cpu_time_before_sampled = sc_cpu_time();
 	}
 }
 
@@ -240,12 +242,14 @@ measure_and_end(QueryDesc *query)
 		snapshot != InvalidSnapshot && snapshot->snapshot_type == SNAPSHOT_MVCC &&
 		TransactionIdIsValid(MyProc->xmin) && IsTransactionState())
 	{
+		double		run_time = sc_cpu_time() - cpu_time_before_sampled;
 		double		sample[NUM_MEASURES] = {0};
 
 		if (sc_probe_statement(query, statements_started() == sampled_number,
 							   my_count(COUNT_RESOLVED) != resolved_before_sampled, sample))
 		{
 			SC_INJECTION_POINT("snapcache-sampled", sample);
+			sample[MEASURE_RUN_TIME] = run_time;
 			sc_sample_add_sample(generation, sampled_weight, sample);
 		}
 		report_work();

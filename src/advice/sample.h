@@ -33,6 +33,7 @@ typedef enum Measure
 
 	/* These can be far off in a single sample. */
 	MEASURE_SCAN_TIME,			/* one scan of the ProcArray */
+	MEASURE_RUN_TIME,			/* the CPU time of the statement's own run */
 	MEASURE_COPY_TIME,			/* the copy that takes its place */
 	MEASURE_SEARCH_TIME,		/* avoidable searching of the snapshot */
 	MEASURE_LOOKUPS,			/* xids looked up in pg_subtrans */
