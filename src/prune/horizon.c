@@ -252,6 +252,7 @@ survey_backends(Survey *survey, const Round *round)
 	VirtualTransactionId *holders = GetCurrentVirtualXIDs(InvalidTransactionId, true, false,
 														  PROC_IN_VACUUM | PROC_IN_LOGICAL_DECODING, &count);
 
+	SC_INJECTION_POINT("snapcache-listed", NULL);
 	for (int i = 0; i < count; i++)
 	{
 		PGPROC	   *proc = sc_vxid_proc(holders[i]);
@@ -271,24 +272,34 @@ hold_back_by_xmin(Survey *survey, const Round *round, TransactionId xmin, HoldRe
 	hold_back(survey, sc_xid_near(round->xmax, xmin), reason, pid);
 }
 
-/* These stand for snapshots elsewhere, or from logical decoding. */
 static void
-survey_replication(Survey *survey, const Round *round)
+survey_slots(Survey *survey, const Round *round)
 {
 	TransactionId xmin;
 
+	ProcArrayGetReplicationSlotXmin(&xmin, NULL);
+	hold_back_by_xmin(survey, round, xmin, HOLD_SLOT, 0);
+}
+
+/*
+ * These stand for snapshots elsewhere, or from logical decoding.  A new slot hands
+ * its xmin over to its walsender, and feedback can go the other way.  So the slots
+ * are read before and after, each time under ProcArrayLock, which is a barrier.
+ */
+static void
+survey_replication(Survey *survey, const Round *round)
+{
+	survey_slots(survey, round);
 	for (int i = MaxBackends - max_wal_senders; i < MaxBackends; i++)
 	{
 		volatile PGPROC *proc = &ProcGlobal->allProcs[i];
 
-		if (proc->procLatch.owner_pid != 0 && (proc->statusFlags & PROC_IN_LOGICAL_DECODING) == 0 &&
+		if (proc->procLatch.owner_pid != 0 &&
 			(!OidIsValid(proc->databaseId) || proc->databaseId == MyDatabaseId ||
 			 (proc->statusFlags & PROC_AFFECTS_ALL_HORIZONS) != 0))
 			hold_back_by_xmin(survey, round, proc->xmin, HOLD_WALSENDER, proc->pid);
 	}
-
-	ProcArrayGetReplicationSlotXmin(&xmin, NULL);
-	hold_back_by_xmin(survey, round, xmin, HOLD_SLOT, 0);
+	survey_slots(survey, round);
 }
 
 /*
@@ -296,11 +307,12 @@ survey_replication(Survey *survey, const Round *round)
  * This leaves one pushed.  Returns false if the horizon must not be used.
  */
 bool
-sc_survey(Survey *survey, TimestampTz now, bool may_pass)
+sc_survey(Survey *survey, bool may_pass)
 {
 	uint32		imports = pg_atomic_read_u32(&sc_reader_events->imports_ended);
 	OldestXids	running = {0};
 	Snapshot	snapshot;
+	TimestampTz now;
 	Round		round;
 
 	if (sightings == NULL)
@@ -321,6 +333,7 @@ sc_survey(Survey *survey, TimestampTz now, bool may_pass)
 	for (uint32 i = 0; i < snapshot->xcnt; i++)
 		add_if_oldest(&running, sc_xid_near(round.xmax, snapshot->xip[i]));
 
+	now = GetCurrentTimestamp();
 	record_xmax(now, round.xmax);
 	round.old = xmax_before(now, snapcache_prune_min_age);
 	round.fairly_old = xmax_before(now, snapcache_prune_min_age / EARLY_FRACTION);
