@@ -169,3 +169,87 @@ COMMENT ON VIEW snapcache_overflows IS
     'transactions that have overflowed since the last reset, by application and role';
 
 GRANT SELECT ON snapcache_overflows TO PUBLIC;
+
+CREATE FUNCTION snapcache_horizons(
+    OUT kind text,
+    OUT pid integer,
+    OUT gid text,
+    OUT slot_name name,
+    OUT datid oid,
+    OUT oldest_xid xid,
+    OUT age integer,
+    OUT first_seen timestamptz,
+    OUT catalogs_only boolean,
+    OUT all_databases boolean,
+    OUT pruning_passes boolean,
+    OUT reason text,
+    OUT command text
+)
+RETURNS SETOF record
+AS 'MODULE_PATHNAME'
+LANGUAGE C STRICT VOLATILE PARALLEL RESTRICTED ROWS 10;
+
+COMMENT ON FUNCTION snapcache_horizons() IS
+    'what the view snapcache_holders adds to the system views';
+
+-- As invoker, so that it shows nobody more than the system views do.
+CREATE VIEW snapcache_holders WITH (security_invoker) AS
+    SELECT h.kind,
+           CASE WHEN h.kind IN ('session', 'standby') THEN a.application_name
+                ELSE coalesce(h.gid, h.slot_name::text) END AS name,
+           h.age,
+           CASE h.kind WHEN 'session' THEN coalesce(a.xact_start, h.first_seen)
+                       ELSE coalesce(p.prepared, h.first_seen) END AS since,
+           d.datname,
+           CASE WHEN h.catalogs_only THEN 'catalogs' ELSE 'tables' END AS holds,
+           h.all_databases, h.pruning_passes, h.reason, h.command,
+           CASE h.kind
+               WHEN 'session' THEN
+                   'The session is disconnected, and its transaction is rolled back.'
+               WHEN 'prepared transaction' THEN
+                   'Run this in its database. Its changes are lost, so first ask its transaction manager whether it must be committed.'
+               WHEN 'standby' THEN
+                   'Run this on the standby, where queries may then be canceled and logical slots invalidated. To end just the oldest query, read snapcache_holders there.'
+               WHEN 'physical slot' THEN
+                   'WAL is no longer kept for its standby, which may then need a new base backup.'
+               WHEN 'logical slot' THEN
+                   'Its consumer loses the changes that it has not read, and must copy the data again.'
+           END AS consequence,
+           h.pid, h.slot_name, coalesce(a.usename, p.owner) AS usename, a.client_addr,
+           a.state, a.query, h.oldest_xid
+    FROM snapcache_horizons() h
+    LEFT JOIN pg_catalog.pg_stat_activity a ON a.pid = h.pid
+    LEFT JOIN pg_catalog.pg_prepared_xacts p
+        ON h.kind = 'prepared transaction' AND p.transaction = h.oldest_xid
+    LEFT JOIN pg_catalog.pg_database d ON d.oid = h.datid
+    ORDER BY h.age DESC;
+
+COMMENT ON VIEW snapcache_holders IS
+    'what holds back the cleanup of dead row versions, and how to end it';
+
+GRANT SELECT ON snapcache_holders TO PUBLIC;
+
+CREATE FUNCTION snapcache_dead_reads(
+    OUT relation regclass,
+    OUT n_dead_tup bigint,
+    OUT n_live_tup bigint,
+    OUT dead_pages_per_statement bigint,
+    OUT dead_pages_per_second bigint,
+    OUT listed boolean,
+    OUT prunable boolean,
+    OUT reason text
+)
+RETURNS SETOF record
+AS 'MODULE_PATHNAME'
+LANGUAGE C STRICT VOLATILE PARALLEL RESTRICTED ROWS 10;
+
+COMMENT ON FUNCTION snapcache_dead_reads() IS
+    'the rows of the view snapcache_slowed_tables';
+
+CREATE VIEW snapcache_slowed_tables WITH (security_invoker) AS
+    SELECT * FROM snapcache_dead_reads();
+
+COMMENT ON VIEW snapcache_slowed_tables IS
+    'tables of this database in which statements are stepping over dead row versions';
+
+GRANT SELECT ON snapcache_slowed_tables TO PUBLIC;

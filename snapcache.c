@@ -13,6 +13,8 @@
 #include "storage/ipc.h"
 #include "storage/lwlock.h"
 
+#include "advice/dead_reads.h"
+#include "advice/holder_log.h"
 #include "advice/overflow_counts.h"
 #include "advice/overflow_log.h"
 #include "advice/sample.h"
@@ -45,6 +47,8 @@ request_shmem(void)
 	sc_sample_shmem_request();
 	sc_overflow_shmem_request();
 	sc_overflow_counts_shmem_request();
+	sc_holder_log_shmem_request();
+	sc_dead_reads_shmem_request();
 	sc_prune_shmem_request();
 }
 
@@ -62,6 +66,8 @@ startup_shmem(void)
 	sc_sample_shmem_init();
 	sc_overflow_shmem_init();
 	sc_overflow_counts_shmem_init();
+	sc_holder_log_shmem_init();
+	sc_dead_reads_shmem_init();
 	sc_prune_shmem_init();
 	LWLockRelease(AddinShmemInitLock);
 }
@@ -78,6 +84,8 @@ _PG_init(void)
 	sc_resolve_install_hooks();
 	sc_sample_install_hooks();
 	sc_overflow_install_hooks();
+	sc_holder_log_install_hooks();
+	sc_dead_reads_install_hooks();
 	sc_prune_install_hooks();
 	sc_sql_enable();
 

@@ -57,6 +57,33 @@ groups:
         annotations:
           summary: a transaction has over 64 subtransactions; snapcache_activity says which
 
+      # Choose the age to suit the server's rate of transactions.
+      - alert: SnapcacheOldHolder
+        expr: sql_snapcache_holder{col="age"} > 1000000
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            {{ $labels.kind }} {{ printf "%q" $labels.name }} holds back the cleanup
+            of {{ $labels.holds }}; snapcache_holders says how to end it
+
+      - alert: SnapcacheSlowedTable
+        expr: sql_snapcache_slowed{col="dead_pages_per_second"} > 50000
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: dead row versions are slowing a table; snapcache_advice() says what to do
+
+      - alert: SnapcachePruningHeld
+        expr: sql_snapcache_pruning{col="held"} == 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: something keeps a listed table from being pruned; snapcache_pruning says what
+
       # Under the rebuild strategy, misses are normal.
       - alert: SnapcacheScanning
         expr: |

@@ -48,6 +48,48 @@ tests:
         exp_samples:
           - {labels: '{alertname="SnapcacheLastingOverflow"}', value: 1}
 
+  - name: an old holder fires by name, and a young one does not
+    interval: 1m
+    input_series:
+      - series: sql_snapcache_state{state="assisting"}
+        values: 1+0x30
+      - series: sql_snapcache_holder{col="age", kind="session", name="report", holds="tables"}
+        values: 0+100000x30
+      - series: sql_snapcache_holder{col="age", kind="logical slot", name="feed", holds="catalogs"}
+        values: 50000+0x30
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 15m
+        exp_samples: []
+    alert_rule_test:
+      - alertname: SnapcacheOldHolder
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, col: age, kind: session, name: report, holds: tables}
+            exp_annotations:
+              summary: >-
+                session "report" holds back the cleanup of tables;
+                snapcache_holders says how to end it
+
+  - name: a slowed table and pruning that is held fire if they last
+    interval: 1m
+    input_series:
+      - series: sql_snapcache_state{state="assisting"}
+        values: 1+0x30
+      - series: sql_snapcache_slowed{col="dead_pages_per_second", relation="jobs"}
+        values: 200000+0x3 2000+0x6 200000+0x19
+      - series: sql_snapcache_pruning{col="held", relation="jobs"}
+        values: 1+0x8 0 1+0x20
+    promql_expr_test:
+      - expr: count by (alertname) (count_over_time(ALERTS{alertstate="firing"}[15m]))
+        eval_time: 15m
+        exp_samples: []
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{alertname="SnapcacheSlowedTable"}', value: 1}
+          - {labels: '{alertname="SnapcachePruningHeld"}', value: 1}
+
   - name: a trickle of fallbacks is normal
     interval: 1m
     input_series:

@@ -1,6 +1,6 @@
 # For prometheus-sql-exporter; see docs/operations.md.
 #
-# The counters cover the whole server, so connect to one database only: one in
+# The first job covers the whole server, so connect it to one database only: one in
 # which the extension has been created.
 jobs:
   - name: snapcache
@@ -59,3 +59,41 @@ jobs:
         query: |
           SELECT count(*) AS transactions, coalesce(sum(subxid_count), 0) AS subxids
           FROM snapcache_activity WHERE overflowed
+
+      # sql_snapcache_holder{col="age",kind="session",name="report",holds="tables"}:
+      # the oldest holder of tables, and the oldest of catalogs alone.  This query
+      # and those below need version 1.2 of the extension.
+      - name: snapcache_holder
+        help: Age of what holds back cleanup most, in transaction IDs and in seconds
+        labels: [kind, name, holds]
+        values: [age, seconds]
+        allow_zero_rows: true
+        query: |
+          SELECT DISTINCT ON (holds) holds, kind, coalesce(name, '') AS name, age,
+                 greatest(date_part('epoch', now() - since), 0) AS seconds
+          FROM snapcache_holders ORDER BY holds, age DESC
+
+  # These are about the tables of one database.  List each database that has the
+  # extension, and tables that matter.
+  - name: snapcache_tables
+    interval: 15s
+    connections:
+      - postgres://snapcache_monitor@127.0.0.1:5432/postgres?sslmode=disable
+    queries:
+      # sql_snapcache_slowed{col="dead_pages_per_second",relation="jobs"}
+      - name: snapcache_slowed
+        help: Pages of dead row versions that statements are stepping over
+        labels: [relation]
+        values: [dead_pages_per_second]
+        allow_zero_rows: true
+        query: SELECT relation::text, dead_pages_per_second FROM snapcache_slowed_tables
+
+      # sql_snapcache_pruning{col="removed",relation="jobs"} and {col="held"}
+      - name: snapcache_pruning
+        help: Row versions pruned from a listed table, and 1 if something keeps more from going
+        labels: [relation]
+        values: [removed, held]
+        allow_zero_rows: true
+        query: |
+          SELECT relation::text, removed, (reason IS NOT NULL)::int AS held
+          FROM snapcache_pruning WHERE NOT pg_is_in_recovery()

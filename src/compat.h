@@ -97,6 +97,17 @@
 	} while (0)
 #endif
 
+#if PG_VERSION_NUM < 160000
+#define sc_table_stat(entry, name) ((entry)->n_##name)
+#define sc_local_beentry(index) pgstat_fetch_stat_local_beentry(index)
+#define sc_slot_is_invalidated(slot) \
+	(!XLogRecPtrIsInvalid((slot)->data.invalidated_at) && XLogRecPtrIsInvalid((slot)->data.restart_lsn))
+#else
+#define sc_table_stat(entry, name) ((entry)->name)
+#define sc_local_beentry(index) pgstat_get_local_beentry_by_index(index)
+#define sc_slot_is_invalidated(slot) ((slot)->data.invalidated != RS_INVAL_NONE)
+#endif
+
 /* GlobalVisState is opaque.  In each of these majors it is two bounds. */
 #define SC_GLOBAL_VIS_SIZE (2 * sizeof(FullTransactionId))
 

@@ -72,3 +72,38 @@ sc_quote_name(const char *name)
 
 	return quoted.data;
 }
+
+/* Can all of it be shown as it is? */
+bool
+sc_is_printable(const char *text)
+{
+	int			length = 1;
+
+	for (; *text != '\0' && length > 0; text += length)
+		length = printable_length(text);
+	return length > 0;
+}
+
+/*
+ * An SQL literal for a command that we print.  It stands for the same bytes
+ * whatever standard_conforming_strings is.  All beyond ASCII are escaped, since
+ * the command may be for a database of another encoding.
+ */
+char *
+sc_quote_literal(const char *text)
+{
+	StringInfoData quoted;
+
+	initStringInfo(&quoted);
+	for (; *text != '\0'; text++)
+	{
+		if (IS_HIGHBIT_SET(*text) || is_control((unsigned char) *text))
+			appendStringInfo(&quoted, "\\x%02x", (unsigned char) *text);
+		else if (*text == '\'' || *text == '\\')
+			appendStringInfo(&quoted, "%c%c", *text, *text);
+		else
+			appendStringInfoChar(&quoted, *text);
+	}
+
+	return psprintf("%s'%s'", strchr(quoted.data, '\\') != NULL ? "E" : "", quoted.data);
+}

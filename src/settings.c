@@ -22,6 +22,7 @@ double		snapcache_verify_rate = 0.0001;
 int			snapcache_subtrans_map_size = 32 * 1024;
 bool		snapcache_sample = true;
 int			snapcache_log_overflow_min_duration = 10000;
+int			snapcache_log_holder_min_duration = 300;
 int			snapcache_prune_max_tables = 4096;
 int			snapcache_prune_min_age = 1000;
 int			snapcache_share_min_xids = 256;
@@ -79,6 +80,13 @@ sc_define_settings(void)
 							 NULL,
 							 &snapcache_sample, true,
 							 PGC_SUSET, 0, NULL, NULL, NULL);
+
+	DefineCustomIntVariable("snapcache.log_holder_min_duration",
+							"Sets the time for which something must have held back cleanup to be logged.",
+							"-1 disables this.",
+							&snapcache_log_holder_min_duration, 300,
+							-1, INT_MAX,
+							PGC_SIGHUP, GUC_UNIT_S, NULL, NULL, NULL);
 
 	DefineCustomIntVariable("snapcache.log_overflow_min_duration",
 							"Sets the time for which a transaction must have overflowed to be logged.",

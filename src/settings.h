@@ -23,6 +23,7 @@ extern double snapcache_verify_rate;
 extern int	snapcache_subtrans_map_size;
 extern bool snapcache_sample;
 extern int	snapcache_log_overflow_min_duration;
+extern int	snapcache_log_holder_min_duration;
 extern int	snapcache_prune_max_tables;
 extern int	snapcache_prune_min_age;
 extern int	snapcache_share_min_xids;

@@ -9,16 +9,26 @@
  */
 #include "postgres.h"
 
+#include "access/transam.h"
+#include "executor/spi.h"
 #include "funcapi.h"
+#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 #include "utils/tuplestore.h"
 
 #include "advice/activity.h"
+#include "advice/dead_reads.h"
+#include "advice/holder_advice.h"
+#include "advice/holder_log.h"
 #include "advice/overflow_counts.h"
+#include "prune/eligible.h"
+#include "quote.h"
 #include "sql_api.h"
 
 PG_FUNCTION_INFO_V1(snapcache_overflow_counts);
+PG_FUNCTION_INFO_V1(snapcache_horizons);
+PG_FUNCTION_INFO_V1(snapcache_dead_reads);
 
 static void
 put_row(FunctionCallInfo fcinfo, int ncolumns, Datum *values, bool *nulls)
@@ -58,6 +68,180 @@ snapcache_overflow_counts(PG_FUNCTION_ARGS)
 
 		if (sc_may_see_role(entry->role))
 			put_row(fcinfo, lengthof(values), values, nulls);
+	}
+
+	return (Datum) 0;
+}
+
+static Datum
+text_or_zero(const char *string)
+{
+	return string != NULL ? CStringGetTextDatum(string) : (Datum) 0;
+}
+
+/*
+ * A prepared transaction's name, or NULL if it has ended.  Caller is connected to
+ * SPI.  The view is read once, since each reading lists them all.
+ */
+static char *
+find_gid(TransactionId xid, SPITupleTable **prepared)
+{
+	if (*prepared == NULL)
+	{
+		if (SPI_execute("SELECT transaction, gid FROM pg_catalog.pg_prepared_xacts", true, 0) != SPI_OK_SELECT)
+			elog(ERROR, "could not read pg_prepared_xacts");
+		*prepared = SPI_tuptable;
+	}
+
+	for (uint64 i = 0; i < (*prepared)->numvals; i++)
+	{
+		HeapTuple	row = (*prepared)->vals[i];
+		bool		isnull;
+
+		if (DatumGetTransactionId(SPI_getbinval(row, (*prepared)->tupdesc, 1, &isnull)) == xid)
+			return SPI_getvalue(row, (*prepared)->tupdesc, 2);
+	}
+	return NULL;
+}
+
+/* The command that would end a holder.  We never run it. */
+static char *
+ending_command(const HorizonHolder *holder, const char *gid)
+{
+	switch (holder->kind)
+	{
+		case HOLDER_SESSION:
+			return psprintf("SELECT pg_terminate_backend(%d);", holder->pid);
+		case HOLDER_PREPARED:
+			return psprintf("ROLLBACK PREPARED %s;", sc_quote_literal(gid));
+		case HOLDER_STANDBY:
+			/* If its walsender were ended, it would connect again. */
+			return pstrdup("ALTER SYSTEM SET hot_standby_feedback = off; SELECT pg_reload_conf();");
+		case HOLDER_PHYSICAL_SLOT:
+		case HOLDER_LOGICAL_SLOT:
+			break;
+	}
+	return psprintf("%sSELECT pg_drop_replication_slot(%s);",
+					holder->pid != 0 ? psprintf("SELECT pg_terminate_backend(%d, 5000); ", holder->pid) : "",
+					sc_quote_literal(NameStr(holder->slot)));
+}
+
+/* With the escapes of sc_quote_name(), so that it can be a metric's label */
+static char *
+escape_name(const char *name)
+{
+	char	   *quoted = sc_quote_name(name);
+
+	return pnstrdup(quoted + 1, strlen(quoted) - 2);
+}
+
+static void
+put_holder(FunctionCallInfo fcinfo, const HorizonHolder *holder, const char *gid, TransactionId next_xid)
+{
+	bool		state_is_visible = sc_may_see_holder_state(holder);
+	TimestampTz since = state_is_visible ? sc_holder_first_seen(holder) : 0;
+
+	/* For all but a session, the answer follows from what everybody can see. */
+	bool		judged = state_is_visible || holder->kind != HOLDER_SESSION;
+	const char *reason = judged ? sc_why_holder_stays(holder, holder->database) : NULL;
+	Datum		values[] = {
+		CStringGetTextDatum(sc_holder_kind_name(holder->kind)),
+		Int32GetDatum(holder->pid),
+		text_or_zero(gid != NULL ? escape_name(gid) : NULL),
+		NameGetDatum(&holder->slot),
+		ObjectIdGetDatum(holder->database),
+		TransactionIdGetDatum(holder->oldest),
+		Int32GetDatum((int32) (next_xid - holder->oldest)),
+		TimestampTzGetDatum(since),
+		BoolGetDatum(holder->catalogs_only),
+		BoolGetDatum(holder->kind != HOLDER_SESSION || TransactionIdIsValid(holder->xid)),
+		BoolGetDatum(reason == NULL),
+		text_or_zero(reason),
+		CStringGetTextDatum(ending_command(holder, gid)),
+	};
+	bool		nulls[] = {
+		false, holder->pid == 0, gid == NULL, holder->proc != NULL, !OidIsValid(holder->database),
+		false, false, since == 0, false, false, !judged, reason == NULL, false,
+	};
+
+	StaticAssertStmt(lengthof(values) == lengthof(nulls), "each column needs a null flag");
+	put_row(fcinfo, lengthof(values), values, nulls);
+}
+
+/*
+ * What snapcache_holders adds to the server's own views
+ */
+Datum
+snapcache_horizons(PG_FUNCTION_ARGS)
+{
+	SPITupleTable *prepared = NULL;
+	TransactionId next_xid;
+	List	   *holders;
+	ListCell   *cell;
+
+	sc_require_preload();
+
+	InitMaterializedSRF(fcinfo, 0);
+	(void) sc_find_holders(true, &holders);
+	next_xid = ReadNextTransactionId();
+
+	SPI_connect();
+	foreach(cell, holders)
+	{
+		HorizonHolder *holder = lfirst(cell);
+		char	   *gid = NULL;
+
+		if (!sc_may_see_holder(holder))
+			continue;
+		if (holder->kind == HOLDER_PREPARED && (gid = find_gid(holder->xid, &prepared)) == NULL)
+			continue;
+		put_holder(fcinfo, holder, gid, next_xid);
+	}
+	SPI_finish();
+
+	return (Datum) 0;
+}
+
+static void
+put_slowed_table(FunctionCallInfo fcinfo, const SlowedTable *table)
+{
+	char	   *reason = sc_why_not_prunable(table->relid, false);
+	Datum		values[] = {
+		ObjectIdGetDatum(table->relid),
+		Int64GetDatum(table->dead_tuples),
+		Int64GetDatum(table->live_tuples),
+		Int64GetDatum((int64) table->pages_per_statement),
+		Int64GetDatum((int64) table->pages_per_second),
+		BoolGetDatum(OidIsValid(sc_listed_as(table->relid))),
+		BoolGetDatum(reason == NULL),
+		text_or_zero(reason),
+	};
+	bool		nulls[lengthof(values)] = {0};
+
+	nulls[lengthof(values) - 1] = (reason == NULL);
+	put_row(fcinfo, lengthof(values), values, nulls);
+}
+
+/*
+ * The rows of snapcache_slowed_tables
+ */
+Datum
+snapcache_dead_reads(PG_FUNCTION_ARGS)
+{
+	ListCell   *cell;
+
+	sc_require_preload();
+
+	InitMaterializedSRF(fcinfo, 0);
+	if (!sc_may_see_table_statistics())
+		return (Datum) 0;
+
+	foreach(cell, sc_find_slowed_tables())
+	{
+		SlowedTable *table = lfirst(cell);
+
+		if (table->database == MyDatabaseId)
+			put_slowed_table(fcinfo, table);
 	}
 
 	return (Datum) 0;

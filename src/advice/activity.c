@@ -95,6 +95,18 @@ sc_may_see_role(Oid role)
 }
 
 /*
+ * A system view and its function are public unless the DBA has revoked that.
+ */
+bool
+sc_may_read_view(const char *view, Oid function)
+{
+	return DatumGetBool(DirectFunctionCall2(has_table_privilege_name, CStringGetTextDatum(view),
+											CStringGetTextDatum("SELECT"))) &&
+		DatumGetBool(DirectFunctionCall2(has_function_privilege_id, ObjectIdGetDatum(function),
+										 CStringGetTextDatum("EXECUTE")));
+}
+
+/*
  * Quote three columns of the one row of a system view that has a given key.
  * Fails softly if there is none, or if the view or its function is not public.
  */
@@ -105,10 +117,7 @@ look_up(const char *columns, const char *view, Oid function,
 	MemoryContext caller = CurrentMemoryContext;
 	bool		found;
 
-	if (!DatumGetBool(DirectFunctionCall2(has_table_privilege_name, CStringGetTextDatum(view),
-										  CStringGetTextDatum("SELECT"))) ||
-		!DatumGetBool(DirectFunctionCall2(has_function_privilege_id, ObjectIdGetDatum(function),
-										  CStringGetTextDatum("EXECUTE"))))
+	if (!sc_may_read_view(view, function))
 		return false;
 
 	SPI_connect();
@@ -126,6 +135,22 @@ look_up(const char *columns, const char *view, Oid function,
 	return found;
 }
 
+/* Its application, user and database, each quoted */
+bool
+sc_look_up_process(int pid, const char *names[3])
+{
+	return look_up("application_name, usename, datname", "pg_catalog.pg_stat_activity",
+				   F_PG_STAT_GET_ACTIVITY, "pid", pid, names);
+}
+
+/* Its name, user and database, likewise */
+bool
+sc_look_up_prepared(TransactionId xid, const char *names[3])
+{
+	return look_up("gid, owner, database", "pg_catalog.pg_prepared_xacts",
+				   F_PG_PREPARED_XACT, "transaction", xid, names);
+}
+
 static char *
 name_writer(const Writer *writer)
 {
@@ -133,15 +158,13 @@ name_writer(const Writer *writer)
 
 	if (writer->pid == 0)
 	{
-		if (!look_up("gid, owner, database", "pg_catalog.pg_prepared_xacts",
-					 F_PG_PREPARED_XACT, "transaction", writer->xid, names))
+		if (!sc_look_up_prepared(writer->xid, names))
 			return psprintf("Prepared transaction %u", writer->xid);
 		return psprintf("Prepared transaction %s (user %s, database %s)",
 						names[0], names[1], names[2]);
 	}
 
-	if (!look_up("application_name, usename, datname", "pg_catalog.pg_stat_activity",
-				 F_PG_STAT_GET_ACTIVITY, "pid", writer->pid, names))
+	if (!sc_look_up_process(writer->pid, names))
 		return psprintf("The transaction of process %d", writer->pid);
 	return psprintf("The transaction of process %d (application %s, user %s, database %s)",
 					writer->pid, names[0], names[1], names[2]);

@@ -15,6 +15,7 @@
 
 #include "advice/activity.h"
 #include "advice/estimate.h"
+#include "advice/holder_advice.h"
 #include "advice/overflow_counts.h"
 #include "overflow/resolve.h"
 #include "settings.h"
@@ -211,22 +212,30 @@ sc_advise(Advice *advice)
 	Estimate	e = {0};
 	const char *missing;
 	StringInfoData text;
-	bool		has_culprit;
+	char	   *holder = sc_advise_on_holders();
 
 	sc_sample_read(&totals);
 	missing = obstacle(&totals);
 
-	initStringInfo(&text);
-	if (missing != NULL)
-		appendStringInfoString(&text, missing);
-	else
-	{
+	if (missing == NULL)
 		sc_estimate(&totals, &e);
-		add_verdict(&text, &e);
+
+	/* Beside a table that is slowed, "snapshots cost little" would mislead. */
+	initStringInfo(&text);
+	if (holder == NULL || Max(e.saving, e.overflow) >= WORTHWHILE_SAVING)
+	{
+		bool		has_culprit;
+
+		if (missing != NULL)
+			appendStringInfoString(&text, missing);
+		else
+			add_verdict(&text, &e);
+		has_culprit = add_culprit(&text, &e);
+		if (snapcache_core == NULL && (holder == NULL || e.overflow >= WORTHWHILE_SAVING))
+			add_steps(&text, &e, has_culprit);
 	}
-	has_culprit = add_culprit(&text, &e);
-	if (snapcache_core == NULL)
-		add_steps(&text, &e, has_culprit);
+	if (holder != NULL)
+		appendStringInfo(&text, "%s%s", text.len > 0 ? " " : "", holder);
 
 	advice->reason = text.data;
 

@@ -79,7 +79,8 @@ find_or_add(const char *application, Oid role)
 		place = &counts->entries[counts->used++];
 		place->weight = 0;
 	}
-	place->count = (OverflowCount) {.role = role};
+	memset(&place->count, 0, sizeof(OverflowCount));
+	place->count.role = role;
 	strlcpy(place->count.application, application, NAMEDATALEN);
 	return place;
 }

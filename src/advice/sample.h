@@ -90,6 +90,7 @@ typedef struct RowXids
 	TransactionId xids[MAX_ROW_XIDS];	/* some of what it searched for */
 } RowXids;
 
+extern Relation sc_counting_relation(PlanState *node);
 extern bool sc_start_counting_rows(PlanState *plan);
 extern void sc_sample_rows(PlanState *plan, bool alone, Snapshot snapshot, RowXids *result);
 

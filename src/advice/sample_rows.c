@@ -60,8 +60,8 @@ static RowCounter at_start[MAX_COUNTERS];
 static int	plan_counters;
 
 /* The relation that counts a node's rows, or NULL if it scans no shared heap */
-static Relation
-counting_relation(PlanState *node)
+Relation
+sc_counting_relation(PlanState *node)
 {
 	Relation	table;
 
@@ -83,7 +83,7 @@ counting_relation(PlanState *node)
 static bool
 read_counter(PlanState *node, RowCounter *counter)
 {
-	Relation	rel = counting_relation(node);
+	Relation	rel = sc_counting_relation(node);
 
 	if (rel == NULL)
 		return false;

@@ -1,0 +1,31 @@
+/*-------------------------------------------------------------------------
+ *
+ * dead_reads.h
+ *	  Which tables are slowed by dead row versions.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef SNAPCACHE_DEAD_READS_H
+#define SNAPCACHE_DEAD_READS_H
+
+#include "nodes/pg_list.h"
+
+/* docs/reference.md defines these, as columns of snapcache_slowed_tables. */
+typedef struct SlowedTable
+{
+	Oid			database;
+	Oid			relid;
+	NameData	name;			/* for those who are in another database */
+	int64		dead_tuples;
+	int64		live_tuples;
+	double		pages_per_statement;
+	double		pages_per_second;
+} SlowedTable;
+
+extern void sc_dead_reads_install_hooks(void);
+extern void sc_dead_reads_shmem_request(void);
+extern void sc_dead_reads_shmem_init(void);
+extern void sc_watch_dead_reads(bool tables_are_held);
+extern List *sc_find_slowed_tables(void);
+
+#endif							/* SNAPCACHE_DEAD_READS_H */

@@ -1,0 +1,19 @@
+/*-------------------------------------------------------------------------
+ *
+ * holder_advice.h
+ *	  What users are told of holders, and of the tables that they slow.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef SNAPCACHE_HOLDER_ADVICE_H
+#define SNAPCACHE_HOLDER_ADVICE_H
+
+#include "advice/holders.h"
+
+extern bool sc_may_see_holder(const HorizonHolder *holder);
+extern bool sc_may_see_holder_state(const HorizonHolder *holder);
+extern bool sc_may_see_table_statistics(void);
+extern Oid	sc_listed_as(Oid relid);
+extern char *sc_advise_on_holders(void);
+
+#endif							/* SNAPCACHE_HOLDER_ADVICE_H */

@@ -1,0 +1,21 @@
+/*-------------------------------------------------------------------------
+ *
+ * holder_log.h
+ *	  Noticing a holder that lasts, and logging it.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef SNAPCACHE_HOLDER_LOG_H
+#define SNAPCACHE_HOLDER_LOG_H
+
+#include "datatype/timestamp.h"
+
+#include "advice/holders.h"
+
+extern void sc_holder_log_install_hooks(void);
+extern void sc_holder_log_shmem_request(void);
+extern void sc_holder_log_shmem_init(void);
+extern TimestampTz sc_holder_first_seen(const HorizonHolder *holder);
+extern bool sc_holder_has_lasted(const HorizonHolder *holder);
+
+#endif							/* SNAPCACHE_HOLDER_LOG_H */
