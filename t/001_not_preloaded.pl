@@ -13,7 +13,8 @@ my $node = new_node('node', conf => "shared_preload_libraries = ''");
 for my $call (
 	'snapcache_stats()', 'snapcache_stats',
 	'snapcache_reset()', 'snapcache_snapshot()',
-	'snapcache_subxids()')
+	'snapcache_subxids()', 'snapcache_overflows',
+	'snapcache_holders', 'snapcache_slowed_tables')
 {
 	my (undef, undef, $error) = $node->psql('postgres', "SELECT * FROM $call");
 	like($error, qr/ERROR:.*shared_preload_libraries.*HINT:/s, $call);

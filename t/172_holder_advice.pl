@@ -87,7 +87,7 @@ unlike($node->safe_psql('postgres', $reason), qr/held back/, 'and their holder r
 
 my $advice = expect(
 	$dequeue,
-	qr/Dead row versions are slowing table "public\.jobs": it has 1990, .* about 28\d pages .* held back by process \d+ \(application "dump", user "alice", database "postgres"\), whose age is \d+ transactions\. Pruning would get past that\. For that table, the cheapest step is to run SELECT snapcache_prune_add\('public\.jobs'\)\.$/,
+	qr/Dead row versions are slowing table "public\.jobs": it has 1990, .* about 28\d page reads\. .* held back by process \d+ \(application "dump", user "alice", database "postgres"\), whose age is \d+ transactions\. Pruning would get past that\. For that table, the cheapest step is to run SELECT snapcache_prune_add\('public\.jobs'\)\.$/,
 	'the advice names table, holder and step, and not an older reader of another database');
 unlike($advice, qr/cost this load little/, 'and does not call the load harmless');
 is(slowed(), 'jobs|1990|f|t', 'the view has that table alone');

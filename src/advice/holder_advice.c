@@ -298,7 +298,7 @@ sc_advise_on_holders(void)
 		initStringInfo(&text);
 		appendStringInfo(&text, "Dead row versions are slowing %s", name);
 		if (table->database == MyDatabaseId)
-			appendStringInfo(&text, ": it has %lld, and a statement that meets them reads about %.0f pages of them",
+			appendStringInfo(&text, ": it has %lld, and they cost a statement that meets them about %.0f page reads",
 							 (long long) table->dead_tuples, table->pages_per_statement);
 
 		appendStringInfo(&text, ". Their cleanup is held back by %s", name_holder(linitial(holders)));
