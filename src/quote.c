@@ -75,12 +75,12 @@ sc_quote_name(const char *name)
 
 /* Can all of it be shown as it is? */
 bool
-sc_is_printable(const char *text)
+sc_is_printable(const char *string)
 {
 	int			length = 1;
 
-	for (; *text !='\0' && length > 0; text +=length)
-		length = printable_length(text);
+	for (; *string != '\0' && length > 0; string += length)
+		length = printable_length(string);
 	return length > 0;
 }
 
@@ -90,19 +90,19 @@ sc_is_printable(const char *text)
  * the command may be for a database of another encoding.
  */
 char *
-sc_quote_literal(const char *text)
+sc_quote_literal(const char *string)
 {
 	StringInfoData quoted;
 
 	initStringInfo(&quoted);
-	for (; *text !='\0'; text ++)
+	for (; *string != '\0'; string++)
 	{
-		if (IS_HIGHBIT_SET(*text) || is_control((unsigned char) *text))
-			appendStringInfo(&quoted, "\\x%02x", (unsigned char) *text);
-		else if (*text == '\'' || *text == '\\')
-			appendStringInfo(&quoted, "%c%c", *text, *text);
+		if (IS_HIGHBIT_SET(*string) || is_control((unsigned char) *string))
+			appendStringInfo(&quoted, "\\x%02x", (unsigned char) *string);
+		else if (*string == '\'' || *string == '\\')
+			appendStringInfo(&quoted, "%c%c", *string, *string);
 		else
-			appendStringInfoChar(&quoted, *text);
+			appendStringInfoChar(&quoted, *string);
 	}
 
 	return psprintf("%s'%s'", strchr(quoted.data, '\\') != NULL ? "E" : "", quoted.data);
