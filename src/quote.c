@@ -72,3 +72,38 @@ sc_quote_name(const char *name)
 
 	return quoted.data;
 }
+
+/* Can all of it be shown as it is? */
+bool
+sc_is_printable(const char *string)
+{
+	int			length = 1;
+
+	for (; *string != '\0' && length > 0; string += length)
+		length = printable_length(string);
+	return length > 0;
+}
+
+/*
+ * An SQL literal for a command that we print.  It stands for the same bytes
+ * whatever standard_conforming_strings is.  All beyond ASCII are escaped, since
+ * the command may be for a database of another encoding.
+ */
+char *
+sc_quote_literal(const char *string)
+{
+	StringInfoData quoted;
+
+	initStringInfo(&quoted);
+	for (; *string != '\0'; string++)
+	{
+		if (IS_HIGHBIT_SET(*string) || is_control((unsigned char) *string))
+			appendStringInfo(&quoted, "\\x%02x", (unsigned char) *string);
+		else if (*string == '\'' || *string == '\\')
+			appendStringInfo(&quoted, "%c%c", *string, *string);
+		else
+			appendStringInfoChar(&quoted, *string);
+	}
+
+	return psprintf("%s'%s'", strchr(quoted.data, '\\') != NULL ? "E" : "", quoted.data);
+}
