@@ -32,13 +32,18 @@ PG_FUNCTION_INFO_V1(snapcache_prune_remove);
 PG_FUNCTION_INFO_V1(snapcache_prune_list_changed);
 PG_FUNCTION_INFO_V1(snapcache_pruning);
 
+/* Reading this keeps JIT from inlining a function; see sql_api.c. */
+static bool preloaded = false;
+
 /* Returns the table's name. */
 static char *
 check_request(const char *function, Oid relid)
 {
 	char	   *name = get_rel_name(relid);
 
-	sc_require_preload();
+	if (!preloaded)
+		sc_require_preload();
+	preloaded = true;
 	PreventCommandDuringRecovery(function);
 	PreventCommandIfReadOnly(function);
 

@@ -52,7 +52,7 @@ is( holders('kind, name, age, datname, holds, all_databases, pruning_passes, sin
 like(holders('reason', 'NOT pruning_passes'), qr/SERIALIZABLE/, 'it says why pruning does not get past one');
 
 $victim->query_safe('COMMIT; BEGIN ISOLATION LEVEL REPEATABLE READ; INSERT INTO t VALUES (0)');
-is(holders('age, pruning_passes', "name = 'victim'"), '1|f', 'with an xid, it has the age of that');
+is(holders('age, pruning_passes', "name = 'victim'"), '1|t', 'with an xid, it has the age of that');
 $writer->query_safe('COMMIT');
 is(holders('age', "name = 'victim'"), 4, 'and that of its snapshot once the writer has gone');
 

@@ -91,8 +91,10 @@ sc_page_cutoff(const PruneHorizon *horizon, const TableTraits *table,
 
 	for (int i = 0; i < nversions; i++)
 	{
+		Blocker		updater = {.xmin = versions[i].updater};
+
 		if (!versions[i].committed)
-			lower(&page, (Blocker) {.xmin = versions[i].updater});
+			lower(&page, updater);
 	}
 
 	/* Unless a writer has committed, no committed updater is its subxid. */

@@ -34,13 +34,19 @@ find_holder(Oid relid, const Holders *holders)
 			break;
 
 		if ((holders->followed & sc_table_bit(member)) != 0)
-			holder = (Holder) {HOLD_CURSOR, holders->cursor_owner};
+		{
+			holder.reason = HOLD_CURSOR;
+			holder.pid = holders->cursor_owner;
+		}
 		else if (holders->key_locker != 0 && ConditionalLockRelationOid(member, AccessShareLock))
 		{
 			Relation	table = try_relation_open(member, NoLock);
 
 			if (table != NULL && sc_is_referenced(table))
-				holder = (Holder) {HOLD_MAY_LOCK_KEYS, holders->key_locker};
+			{
+				holder.reason = HOLD_MAY_LOCK_KEYS;
+				holder.pid = holders->key_locker;
+			}
 			if (table != NULL)
 				relation_close(table, NoLock);
 			UnlockRelationOid(member, AccessShareLock);

@@ -149,6 +149,14 @@ is_aborted(const Version *version)
 }
 
 static void
+add_version(int row, int inserter)
+{
+	Version		version = {.row = row,.inserter = inserter,.updater = NO_XID};
+
+	history.versions[history.nversions++] = version;
+}
+
+static void
 update_row(int writer, int row)
 {
 	Version    *latest = &history.versions[history.nversions - 1];
@@ -162,7 +170,7 @@ update_row(int writer, int row)
 
 	xid = random_below(2) == 0 ? writer : new_xid(writer);
 	latest->updater = xid;
-	history.versions[history.nversions++] = (Version) {row, xid, NO_XID, false};
+	add_version(row, xid);
 }
 
 static void
@@ -251,15 +259,18 @@ prune_page(void)
 
 	for (const Version *version = history.versions; version < history.versions + history.nversions; version++)
 	{
-		if (!version->removed && is_updated(version))
-			updated[count++] = (UpdatedVersion)
-		{
-			stored_xid(version->inserter), stored_xid(version->updater), fate_of(version->updater) == COMMITTED
-		};
+		if (version->removed || !is_updated(version))
+			continue;
+		updated[count].inserter = stored_xid(version->inserter);
+		updated[count].updater = stored_xid(version->updater);
+		updated[count++].committed = fate_of(version->updater) == COMMITTED;
 	}
 	page = sc_page_cutoff(&history.horizon, &table, updated, count, has_committed);
 
-	/* Core looks at the updaters again, and so may find that one has committed. */
+	/*
+	 * Core looks at the updaters again, and so may find that one has
+	 * committed.
+	 */
 	if (random_below(4) == 0)
 		end_writer(&history.writers[random_below(NUM_WRITERS)], COMMITTED);
 
@@ -336,7 +347,7 @@ test_prune_cutoffs(PG_FUNCTION_ARGS)
 		for (int i = 0; i < NUM_WRITERS; i++)
 			history.writers[i] = NO_XID;
 		for (int i = 0; i < NUM_ROWS; i++)
-			history.versions[history.nversions++] = (Version) {i, NO_XID, NO_XID, false};
+			add_version(i, NO_XID);
 		make_horizon();
 
 		while (history.nxids < NUM_XIDS - 1 && history.nversions < lengthof(history.versions))
