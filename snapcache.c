@@ -19,6 +19,7 @@
 #include "counters.h"
 #include "overflow/parent_list_shared.h"
 #include "overflow/resolve.h"
+#include "overflow/room.h"
 #include "settings.h"
 #include "sql_api.h"
 #include "state.h"
@@ -39,6 +40,7 @@ request_shmem(void)
 	sc_state_shmem_request();
 	sc_counters_shmem_request();
 	sc_parents_shmem_request();
+	sc_room_shmem_request();
 	sc_cache_shmem_request();
 	sc_sample_shmem_request();
 	sc_overflow_shmem_request();
@@ -58,6 +60,9 @@ startup_shmem(void)
 	sc_sample_shmem_init();
 	sc_overflow_shmem_init();
 	LWLockRelease(AddinShmemInitLock);
+
+	sc_room_shmem_init();
+	sc_announce();
 }
 
 void
@@ -69,6 +74,7 @@ _PG_init(void)
 
 	sc_define_settings();
 	sc_cache_attach();
+	sc_room_configure();
 	sc_resolve_install_hooks();
 	sc_sample_install_hooks();
 	sc_overflow_install_hooks();

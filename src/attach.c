@@ -8,10 +8,12 @@
 #include "postgres.h"
 
 #include "fmgr.h"
+#include "lib/stringinfo.h"
 
 #include "attach.h"
 #include "cache/tentative_xmin.h"
 #include "incremental/incremental.h"
+#include "overflow/room.h"
 #include "rebuild/rebuild.h"
 #include "settings.h"
 
@@ -22,25 +24,50 @@ static const Strategy *const strategies[] = {
 
 const Strategy *sc_strategy = NULL;
 
-/*
- * Say at start-up why there is no cache.  A server that has no hooks and
- * resolves overflows is as its owner wants it.
- */
+/* Is sc_announce() still to speak? */
+static bool announce_unpatched = false;
+
+/* Say at start-up why a server that has hooks gets no cache. */
 static void
-explain(bool has_hooks, const char *cause, const char *remedy)
+explain(const char *cause, const char *remedy)
 {
 	if (IsUnderPostmaster)
 		return;
 
-	if (!snapcache_enabled || !snapcache_resolve_overflow)
-		ereport(WARNING,
-				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				 errmsg("snapcache is only observing, because %s", cause),
-				 errhint("%s", remedy)));
+	ereport(WARNING,
+			(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			 snapcache_enabled && snapcache_resolve_overflow ?
+			 errmsg("snapcache is resolving overflowed snapshots, but has no cache, because %s", cause) :
+			 errmsg("snapcache is only observing, because %s", cause),
+			 errhint("%s", remedy)));
+}
+
+/*
+ * Say once what is working on a server without the hooks.  That is not known
+ * until shared memory has been set up.
+ */
+void
+sc_announce(void)
+{
+	int			kilobytes = sc_room_pages() * (BLCKSZ / 1024);
+	StringInfoData detail;
+
+	if (!announce_unpatched)
+		return;
+	announce_unpatched = false;
+
+	initStringInfo(&detail);
+	if (sc_room_is_ours())
+		appendStringInfo(&detail, "It has enlarged the cache of pg_subtrans to %d kB.", kilobytes);
 	else
-		ereport(has_hooks ? WARNING : LOG,
-				(errmsg("snapcache is resolving overflowed snapshots, but has no cache, because %s", cause),
-				 has_hooks ? errhint("%s", remedy) : 0));
+		appendStringInfo(&detail, "It has left the cache of pg_subtrans at %d kB.", kilobytes);
+	if (snapcache_enabled && snapcache_resolve_overflow)
+		appendStringInfoString(&detail, " It resolves overflowed snapshots.");
+
+	ereport(LOG,
+			(errmsg("snapcache is running on an unpatched server"),
+			 errdetail_internal("%s", detail.data)));
+	pfree(detail.data);
 }
 
 /*
@@ -56,22 +83,19 @@ sc_cache_attach(void)
 	sc_strategy = strategies[snapcache_strategy];
 
 	if (api == NULL)
-		explain(false, "this server was built without the snapshot hooks",
-				SC_HAS_PATCHES ?
-				"To use the cache, run a server that was built with the patches that come with snapcache. \"snapcache.resolve_overflow\" works without them." :
-				"The cache is not available for PostgreSQL " PG_MAJORVERSION ", but \"snapcache.resolve_overflow\" is.");
+		announce_unpatched = !IsUnderPostmaster;
 	else if (api->version != SNAPSHOT_HOOK_VERSION)
-		explain(true, psprintf("this server has version %d of the snapshot hooks, not version %d",
-							   api->version, SNAPSHOT_HOOK_VERSION),
+		explain(psprintf("this server has version %d of the snapshot hooks, not version %d",
+						 api->version, SNAPSHOT_HOOK_VERSION),
 				api->version < SNAPSHOT_HOOK_VERSION ?
 				"To use the cache, rebuild the server with the patches that come with this release of snapcache." :
 				"To use the cache, install the release of snapcache that the server's patches came from.");
 	else if (sc_server_minor() < SC_OLDEST_CACHED_MINOR)
-		explain(true, "a standby of this minor release can lose rows when it exports a snapshot",
+		explain("a standby of this minor release can lose rows when it exports a snapshot",
 				psprintf("To use the cache, rebuild the server from PostgreSQL %d.%d or later.",
 						 PG_MAJORVERSION_NUM, SC_OLDEST_CACHED_MINOR));
 	else if (!api->install(&sc_strategy->hooks))
-		explain(true, "another library has taken the snapshot hooks",
+		explain("another library has taken the snapshot hooks",
 				"To use the cache, remove that library from \"shared_preload_libraries\".");
 	else
 	{

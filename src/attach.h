@@ -14,6 +14,7 @@
 extern const Strategy *sc_strategy;
 
 extern void sc_cache_attach(void);
+extern void sc_announce(void);
 extern void sc_cache_shmem_request(void);
 extern void sc_cache_shmem_init(void);
 extern SharedSummary sc_cache_summarize(void);

@@ -72,14 +72,17 @@
 #endif
 
 /*
- * Core searches subxip from end to end, with SIMD from 16 on.  Beyond this
- * length that is slower than pg_subtrans; see docs/benchmarks.md.
+ * Can the cache of pg_subtrans be sized, and how many pages do we give it at most?
+ * Before 17 it is searched slot by slot, which for many more is no faster than a read.
  */
-#if PG_VERSION_NUM >= 160000
-#define SC_PAYING_SUBXIDS 1024
-#else
-#define SC_PAYING_SUBXIDS 256
-#endif
+#define SC_HAS_SUBTRANS_SETTING (PG_VERSION_NUM >= 170000)
+#define SC_MAX_AUTO_SUBTRANS_PAGES (SC_HAS_SUBTRANS_SETTING ? 8192 : 4096)
+
+/*
+ * Core searches subxip from end to end, with SIMD from 16 on.  Is that, for
+ * SC_RESOLVE_LIMIT subxids, no slower than the cheapest lookup in pg_subtrans?
+ */
+#define SC_LIST_BEATS_ANY_LOOKUP (PG_VERSION_NUM >= 160000)
 
 /*
  * Places where a test can hold a process still.  A callback is declared with

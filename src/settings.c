@@ -18,6 +18,8 @@ bool		snapcache_enabled = true;
 int			snapcache_strategy = STRATEGY_INCREMENTAL;
 bool		snapcache_single_flight = false;
 bool		snapcache_resolve_overflow = false;
+bool		snapcache_resolve_always = false;
+int			snapcache_subtransaction_buffers = -1;
 double		snapcache_verify_rate = 0.0001;
 int			snapcache_subtrans_map_size = 32 * 1024;
 bool		snapcache_sample = true;
@@ -58,6 +60,18 @@ sc_define_settings(void)
 							 "Visibility checks then need not read pg_subtrans.",
 							 &snapcache_resolve_overflow, false,
 							 PGC_SUSET, 0, NULL, NULL, NULL);
+
+	DefineCustomBoolVariable("snapcache.debug_resolve_always",
+							 "Resolves overflowed snapshots even for statements that gain nothing by it.",
+							 "This is for testing snapcache.",
+							 &snapcache_resolve_always, false,
+							 PGC_SUSET, GUC_NOT_IN_SAMPLE, NULL, NULL, NULL);
+
+	DefineCustomIntVariable("snapcache.subtransaction_buffers",
+							"Sets the size up to which the cache of pg_subtrans may grow on an unpatched PostgreSQL 15 or 16.",
+							"-1 means a fraction of \"shared_buffers\". 0 leaves that cache alone.",
+							&snapcache_subtransaction_buffers, -1, -1, 16384,
+							PGC_POSTMASTER, GUC_UNIT_BLOCKS, NULL, NULL, NULL);
 
 	DefineCustomRealVariable("snapcache.verify_rate",
 							 "Sets the share of served snapshots that are checked against a scan.",

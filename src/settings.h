@@ -19,6 +19,8 @@ extern bool snapcache_enabled;
 extern int	snapcache_strategy;
 extern bool snapcache_single_flight;
 extern bool snapcache_resolve_overflow;
+extern bool snapcache_resolve_always;
+extern int	snapcache_subtransaction_buffers;
 extern double snapcache_verify_rate;
 extern int	snapcache_subtrans_map_size;
 extern bool snapcache_sample;

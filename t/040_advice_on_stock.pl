@@ -28,17 +28,6 @@ create_items($node);
 
 is(stats($node)->{state}, 'observing', 'the server is observed');
 
-my $remedy =
-  has_patches($node)
-  ? qr/To use the cache, run a server that was built with the patches/
-  : qr/The cache is not available for PostgreSQL 1\d, but "snapcache.resolve_overflow" is\.\n/;
-is( scalar(
-		() = slurp_file($node->logfile) =~
-		  /WARNING: +snapcache is only observing, because this server was built without the snapshot hooks\n.*HINT: +$remedy/g
-	),
-	$has_setting ? 2 : 1,
-	'each start logs cause and remedy once');
-
 my $advice = advice_after($node, '');
 is_deeply(
 	[ @$advice{qw(worthwhile estimated_saving main_cause)} ],

@@ -61,7 +61,8 @@ $node->stop;
 	my $offset = -s $node->logfile;
 
 	local $ENV{SNAPCACHE_TEST_API} = 'older';
-	$node->append_conf('postgresql.conf', 'snapcache.resolve_overflow = on');
+	$node->append_conf('postgresql.conf',
+		"snapcache.resolve_overflow = on\nsnapcache.debug_resolve_always = on");
 	$node->start;
 	like(
 		slurp_file($node->logfile, $offset),

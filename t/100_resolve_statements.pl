@@ -40,7 +40,8 @@ like(($node->psql('postgres', 'SET ROLE plain;' . RESOLVE))[2],
 	qr/permission denied/, 'an ordinary role may not set it');
 cmp_ok(
 	$node->safe_psql(
-		'postgres', q{SELECT sum(allocated_size) FROM pg_shmem_allocations WHERE name LIKE 'snapcache%'}),
+		'postgres', q{SELECT sum(allocated_size) FROM pg_shmem_allocations WHERE name LIKE 'snapcache%'
+			AND name <> 'snapcache subtrans'}),
 	'<', 2**20, 'shared memory stays below 1 MB');
 
 my $writer = open_writer($node, 100);

@@ -20,7 +20,8 @@ my ($rounds, $steps) = $ENV{SNAPCACHE_FULL} ? (6, 2000) : (2, 700);
 sub new_subject
 {
 	my ($name, %options) = @_;
-	my $node = new_stock_node($name, conf => 'snapcache.resolve_overflow = on');
+	my $node = new_stock_node($name,
+		conf => "snapcache.resolve_overflow = on\nsnapcache.debug_resolve_always = on");
 
 	# The generator's lock_timeout would fail the freezing.
 	jump_to_wraparound($node, 1000);
@@ -35,7 +36,7 @@ my $generator = SnapcacheGenerator->new(
 	keep_overflowed => 1);
 
 # With more than this, snapshots would stay overflowed for most of the run.
-$generator->{max_subxids} = $generator->{primaries}[1]->pg_version >= 16 ? 1024 : 256;
+$generator->{max_subxids} = 256;
 
 sub epoch
 {

@@ -15,7 +15,7 @@ use SnapcacheTest;
 use Test::More;
 
 my $node = new_stock_node('stock', conf => 'snapcache.strategy = incremental');
-my $limit = $node->pg_version >= 16 ? 1024 : 256;
+my $limit = 256;
 my $load = reads(600);
 my $resolve = 'SET snapcache.resolve_overflow = on;';
 

@@ -280,7 +280,7 @@ resolve_again(Probe *probe)
 {
 	Resolution *resolution;
 
-	if (sc_find_resolution(probe->query->snapshot, NULL, &resolution) != RESOLVE_DONE)
+	if (sc_find_resolution(probe->query->snapshot, SC_RESOLVE_MAX_EFFORT, NULL, &resolution) != RESOLVE_DONE)
 		return;
 
 	probe->snapshot.subxip = resolution->subxip;

@@ -38,9 +38,6 @@
 #include "state.h"
 #include "xid_array.h"
 
-/* The most xids that one call adds to the range */
-#define MAX_EXTENSION 2048
-
 /* With more than this to read, wait for nobody but leave it to one backend. */
 #define LONG_EXTENSION 64
 
@@ -62,6 +59,7 @@ typedef struct Round
 	Snapshot	snapshot;		/* the caller's */
 	uint64		xmin;
 	uint64		xmax;
+	int			effort;			/* the most xids to add to the range */
 	bool		changed;		/* is the list worth sharing? */
 	bool		have_present;	/* has "present" been taken? */
 	TransactionId *backend_xids;	/* see may_get_parent() */
@@ -115,6 +113,7 @@ fill_set(XidSet *set, Snapshot snapshot, int more_room)
 		xid_set_add(set, xids[i]);
 }
 
+/* This takes as long as max_connections is high, so it is the last resort. */
 static void
 collect_backend_xids(Round *round)
 {
@@ -146,14 +145,13 @@ is_among(const TransactionId *xids, int count, TransactionId xid)
 	return false;
 }
 
-/* On a primary: is this the top-level xid of a backend, or a prepared one? */
+/* On a primary: is this our top-level xid, or one that snapshots list now? */
 static bool
 is_running_top(Round *round, TransactionId xid)
 {
 	Snapshot	now;
 
-	collect_backend_xids(round);
-	if (is_among(round->backend_xids, round->nbackend_xids, xid))
+	if (xid == MyProc->xid)
 		return true;
 
 	now = present_snapshot(round);
@@ -178,8 +176,12 @@ may_get_parent(Round *round, TransactionId xid)
 		return !now->takenDuringRecovery || xids_find(now->subxip, now->subxcnt, xid) >= 0;
 	}
 
+	if (is_running_top(round, xid))
+		return false;
+
 	collect_backend_xids(round);
-	return !xid_before(xid, round->oldest_backend_xid) && !is_running_top(round, xid);
+	return !xid_before(xid, round->oldest_backend_xid) &&
+		!is_among(round->backend_xids, round->nbackend_xids, xid);
 }
 
 /*
@@ -312,7 +314,7 @@ prune(Round *round)
 static ResolveOutcome
 extend(Round *round)
 {
-	uint64		goal = Min(round->xmax, list.upto + MAX_EXTENSION);
+	uint64		goal = Min(round->xmax, list.upto + round->effort);
 
 	while (list.upto < goal)
 	{
@@ -535,12 +537,13 @@ is_ahead_of_server(Snapshot snapshot)
  * SC_RESOLVE_LIMIT more.
  */
 ResolveOutcome
-sc_list_subxids(Snapshot snapshot, TransactionId *subxip, int *subxcnt)
+sc_list_subxids(Snapshot snapshot, int effort, TransactionId *subxip, int *subxcnt)
 {
 	Round		round = {
 		.snapshot = snapshot,
 		.xmin = sc_widen_xid(snapshot->xmin),
 		.xmax = sc_widen_xid(snapshot->xmax),
+		.effort = effort,
 	};
 	ResolveOutcome outcome;
 

@@ -62,7 +62,7 @@ typedef enum ResolveOutcome
 	RESOLVE_FAILED,				/* pg_subtrans could not be read */
 } ResolveOutcome;
 
-extern ResolveOutcome sc_list_subxids(Snapshot snapshot, TransactionId *subxip, int *subxcnt);
+extern ResolveOutcome sc_list_subxids(Snapshot snapshot, int effort, TransactionId *subxip, int *subxcnt);
 extern Snapshot sc_take_present_snapshot(void);
 
 /* The xids that an overflowed snapshot lists.  In recovery they are in subxip. */

@@ -17,6 +17,8 @@
  * pg_export_snapshot() may do so at any time, so it resolves nothing more; but see
  * is_for_export().
  *
+ * The same hooks tell room_slots.c which snapshots are in use.
+ *
  *-------------------------------------------------------------------------
  */
 #include "postgres.h"
@@ -30,7 +32,9 @@
 #include "utils/snapmgr.h"
 
 #include "counters.h"
+#include "overflow/resolve_gain.h"
 #include "overflow/resolve_verify.h"
+#include "overflow/room_slots.h"
 #include "settings.h"
 #include "verify_rate.h"
 
@@ -84,11 +88,11 @@ is_for_export(Snapshot snapshot)
 }
 
 /*
- * Resolve the snapshot in place, if we can.  "keeper" is as for
+ * Resolve the snapshot in place, if we can.  "effort" and "keeper" are as for
  * sc_find_resolution().
  */
 static bool
-lend(Loan *loan, Snapshot snapshot, MemoryContext keeper)
+lend(Loan *loan, Snapshot snapshot, int effort, MemoryContext keeper)
 {
 	Resolution *resolution = NULL;
 	ResolveOutcome outcome;
@@ -98,11 +102,17 @@ lend(Loan *loan, Snapshot snapshot, MemoryContext keeper)
 		!snapcache_enabled || *sc_suspended || is_for_export(snapshot))
 		return false;
 
+	/* An export that would be unsound is worth any effort. */
+	if (may_export)
+		effort = SC_RESOLVE_MAX_EFFORT;
+	if (effort == 0)
+		return false;
+
 	if (IsolationUsesXactSnapshot() && FirstSnapshotSet &&
 		GetTransactionSnapshot()->xmax == snapshot->xmax)
 		keeper = TopTransactionContext;
 
-	outcome = sc_find_resolution(snapshot, keeper, &resolution);
+	outcome = sc_find_resolution(snapshot, effort, keeper, &resolution);
 	if (outcome == RESOLVE_DONE && sc_verify_is_due(VERIFY_SNAPSHOT))
 	{
 		sc_verify_resolution(snapshot, resolution);
@@ -150,7 +160,8 @@ run_resolved(SC_EXECUTOR_RUN_PARAMS)
 {
 	Loan		loan;
 
-	if (!lend(&loan, query->snapshot, count > 0 ? query->estate->es_query_cxt : NULL))
+	if (!lend(&loan, query->snapshot, sc_effort_for_query(query, count),
+			  count > 0 ? query->estate->es_query_cxt : NULL))
 	{
 		next_executor_run(SC_EXECUTOR_RUN_ARGS);
 		return;
@@ -173,6 +184,8 @@ run_resolved(SC_EXECUTOR_RUN_PARAMS)
 static void
 resolve_run(SC_EXECUTOR_RUN_PARAMS)
 {
+	sc_slots_adapt(query->snapshot);
+
 	if (unlikely(is_wanted(query->snapshot)))
 		run_resolved(SC_EXECUTOR_RUN_ARGS);
 	else
@@ -184,7 +197,7 @@ finish_resolved(QueryDesc *query)
 {
 	Loan		loan;
 
-	if (!lend(&loan, query->snapshot, NULL))
+	if (!lend(&loan, query->snapshot, sc_effort_for_query(query, 0), NULL))
 	{
 		next_executor_finish(query);
 		return;
@@ -230,11 +243,14 @@ resolve_utility(PlannedStmt *pstmt, const char *queryString, bool readOnlyTree,
 				ProcessUtilityContext context, ParamListInfo params,
 				QueryEnvironment *queryEnv, DestReceiver *dest, QueryCompletion *qc)
 {
+	Snapshot	snapshot = ActiveSnapshotSet() ? GetActiveSnapshot() : InvalidSnapshot;
 	Loan		loan;
 	bool		pushed = false;
 
-	if (copies_table_out(pstmt->utilityStmt) && ActiveSnapshotSet() &&
-		is_wanted(GetActiveSnapshot()) && lend(&loan, GetActiveSnapshot(), NULL))
+	sc_slots_adapt(snapshot);
+
+	if (is_wanted(snapshot) && copies_table_out(pstmt->utilityStmt) &&
+		lend(&loan, snapshot, sc_effort_for_copy(), NULL))
 	{
 		SnapshotData resolved = *loan.snapshot;
 

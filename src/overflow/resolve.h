@@ -10,8 +10,11 @@
 
 #include "compat.h"
 
-/* The most subxids that we add to a snapshot */
-#define SC_RESOLVE_LIMIT SC_PAYING_SUBXIDS
+/* The most subxids that we add to a snapshot; see docs/benchmarks.md */
+#define SC_RESOLVE_LIMIT 256
+
+/* The most xids that one statement reads from pg_subtrans */
+#define SC_RESOLVE_MAX_EFFORT 2048
 
 /* A snapshot with more running xids than this is left alone. */
 #define SC_RESOLVE_MAX_RUNNING 2048

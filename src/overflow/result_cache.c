@@ -29,6 +29,7 @@
 typedef struct Attempt
 {
 	Snapshot	snapshot;
+	int			effort;
 	Resolution *resolution;
 } Attempt;
 
@@ -90,7 +91,7 @@ resolve(void *arg)
 		r->subxip = r->running + SC_RESOLVE_MAX_RUNNING;
 	}
 
-	r->outcome = sc_list_subxids(snapshot, r->subxip, &r->subxcnt);
+	r->outcome = sc_list_subxids(snapshot, ((Attempt *) arg)->effort, r->subxip, &r->subxcnt);
 	if (r->outcome != RESOLVE_DONE && r->outcome != RESOLVE_TOO_OLD)
 		return;
 
@@ -126,16 +127,18 @@ stop_keeping(void *resolution)
  * Resolve an overflowed snapshot.  If that is done, *result is good until the
  * next call, or for as long as it is pinned.
  *
+ * At most "effort" new xids are read for it.
+ *
  * If the snapshot will come back, pass the memory context that lasts as long.
  */
 ResolveOutcome
-sc_find_resolution(Snapshot snapshot, MemoryContext keeper, Resolution **result)
+sc_find_resolution(Snapshot snapshot, int effort, MemoryContext keeper, Resolution **result)
 {
 	Resolution *r = recall(snapshot);
 
 	if (r == NULL)
 	{
-		Attempt		attempt = {snapshot};
+		Attempt		attempt = {snapshot, effort};
 		ResolveOutcome outcome;
 		int			nrunning;
 

@@ -28,7 +28,7 @@ typedef struct Resolution
 	MemoryContextCallback callback;
 } Resolution;
 
-extern ResolveOutcome sc_find_resolution(Snapshot snapshot, MemoryContext keeper,
+extern ResolveOutcome sc_find_resolution(Snapshot snapshot, int effort, MemoryContext keeper,
 										 Resolution **result);
 
 #endif							/* SNAPCACHE_RESULT_CACHE_H */

@@ -3,6 +3,7 @@
 #
 # The setting stays off elsewhere, so that a test decides who reads pg_subtrans
 # and when.  Verification is off, so that it cannot mend what a test looks for.
+# A statement resolves whether or not it gains by that.
 
 package SnapcacheResolve;
 
@@ -25,7 +26,8 @@ use constant RESOLVE => 'SET snapcache.resolve_overflow = on;';
 sub new_resolve_node
 {
 	my ($name, %options) = @_;
-	my $node = new_stock_node($name, conf => "snapcache.verify_rate = 0\n" . ($options{conf} // ''));
+	my $node = new_stock_node($name,
+		conf => "snapcache.verify_rate = 0\nsnapcache.debug_resolve_always = on\n" . ($options{conf} // ''));
 
 	load_test_module($node);
 	$node->safe_psql('postgres', 'CREATE TABLE t (n int); CREATE TABLE u (n int)');
@@ -130,11 +132,13 @@ sub outcomes_of
 }
 
 # How often a new session reads pg_subtrans to run the SQL, and the result.
+# Pass 'blks_read' to count only the reads that miss the cache.
 sub subtrans_reads
 {
-	my ($node, $sql) = @_;
-	my $read = q{SELECT pg_stat_force_next_flush() \gset
-		SELECT blks_hit + blks_read FROM pg_stat_slru WHERE name ILIKE 'subtrans%';};
+	my ($node, $sql, $counted) = @_;
+	$counted //= 'blks_hit + blks_read';
+	my $read = qq{SELECT pg_stat_force_next_flush() \\gset
+		SELECT $counted FROM pg_stat_slru WHERE name ILIKE 'subtrans%';};
 	my ($before, @lines) = split /\n/,
 	  $node->safe_psql('postgres', "SET snapcache.sample = off; $read $sql; $read");
 

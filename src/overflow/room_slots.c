@@ -1,0 +1,379 @@
+/*-------------------------------------------------------------------------
+ *
+ * room_slots.c
+ *	  More slots for core's cache of pg_subtrans, on 15 and 16.
+ *
+ * slru.c finds its arrays, and their length, through a struct in shared memory.
+ * Before anybody has used that struct, we point it at longer arrays.  All lookups
+ * are still made by core's code.
+ *
+ * That code searches the slots one by one, so a larger cache makes each hit
+ * dearer, and each miss too.  It pays only while lookups are scattered over more
+ * pages than core's slots hold, and over not many more than ours do.  Therefore
+ * num_slots stays at core's value until a snapshot needs more, and is reviewed
+ * once a second while it is higher.
+ *
+ * Changing it is safe because slru.c reads it only under SubtransSLRULock, and
+ * looks at a slot's status anew whenever it has let go of that lock.  We hold the
+ * lock exclusively, and keep to two rules:
+ *
+ * - Every slot from num_slots on is empty.
+ * - A slot is emptied only as core would evict it: when it is valid and clean.
+ *
+ * review_lock protects our own struct.  It is taken first, and nobody waits for it.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "storage/shmem.h"
+#include "utils/pgstat_internal.h"
+#include "utils/timestamp.h"
+
+#include "overflow/room_slots.h"
+#include "settings.h"
+#include "side_work.h"
+#include "state.h"
+
+#if !SC_HAS_SUBTRANS_SETTING
+
+#define REVIEW_TRANCHE "SnapcacheSubtransReview"
+
+#define CORE_SLOTS NUM_SUBTRANS_BUFFERS
+
+/*
+ * The slots to offer before anything is known about the lookups.  One statement
+ * cannot be helped once it has begun, so this bounds what it can lose.
+ */
+#define TRIAL_SLOTS 512
+
+#define REVIEW_USECS USECS_PER_SEC
+
+/* How long a failed trial is remembered, and unused slots are kept */
+#define PATIENCE_USECS USECS_PER_MINUTE
+
+/* Fewer lookups than this for each slot say more of filling it than of using it. */
+#define MIN_LOOKUPS_PER_SLOT 32
+
+/* Costs, in units of the time that a search takes to pass over one slot */
+#define READ_COST 5000			/* reading a page from the kernel's cache */
+#define MISS_COST_PER_SLOT 5	/* two vain searches, and choosing a victim */
+
+/* The cost of a lookup from which a search of a full subxip is cheaper */
+#define SUBXIP_COST 200
+
+/* How much dearer the slots may seem before we give up what is in them */
+#define HYSTERESIS 1.25
+
+/* The most dirty pages that one review writes */
+#define MAX_WRITES 256
+
+/* Running totals of the cache's use */
+typedef struct SlotUsage
+{
+	int64		hits;
+	int64		reads;
+	uint32		lru_count;
+	TimestampTz time;
+} SlotUsage;
+
+typedef struct SlotsShmem
+{
+	SlruCtlData ctl;			/* "shared" is core's struct, or NULL */
+	int			capacity;		/* the length of the arrays */
+	int			target;			/* what num_slots is, or is on its way down to */
+	SlotUsage	judged;			/* the totals when the target was last chosen */
+	bool		settling;		/* was it changed then? */
+	bool		clustered;		/* see sc_lookups_are_clustered() */
+	TimestampTz next_trial;
+	pg_atomic_uint64 next_review;	/* a TimestampTz, read with no lock */
+} SlotsShmem;
+
+SlruShared	sc_subtrans_slru = NULL;
+
+static SlotsShmem *slots = NULL;
+static LWLock *review_lock = NULL;
+
+void
+sc_slots_shmem_request(int capacity)
+{
+	RequestAddinShmemSpace(add_size(CACHELINEALIGN(sizeof(SlotsShmem)), SimpleLruShmemSize(capacity, 0)));
+	sc_request_named_lock(REVIEW_TRANCHE);
+}
+
+/*
+ * Find core's struct, if it is as we expect.  Runs as side work, since on a fork
+ * of PostgreSQL the area may have another size, and asking for it then raises.
+ */
+static void
+find_core_slru(void *result)
+{
+	bool		found;
+	SlruShared	slru = ShmemInitStruct("Subtrans", SimpleLruShmemSize(CORE_SLOTS, 0), &found);
+
+	if (!found || slru->ControlLock != SubtransSLRULock || slru->num_slots != CORE_SLOTS ||
+		(char *) slru->page_buffer != (char *) slru + MAXALIGN(sizeof(SlruSharedData)))
+		return;
+
+	for (int slot = 0; slot < CORE_SLOTS; slot++)
+	{
+		if (slru->page_status[slot] != SLRU_PAGE_EMPTY)
+			return;
+	}
+	*(SlruShared *) result = slru;
+}
+
+/* No other process exists yet. */
+static void
+replace_arrays(int capacity)
+{
+	SlruShared	slru = NULL;
+	SlruShared	larger;
+
+	if (!sc_side_work(find_core_slru, &slru) || slru == NULL)
+	{
+		ereport(LOG,
+				(errmsg("snapcache could not enlarge the cache of pg_subtrans"),
+				 ExitOnAnyError ?
+				 errdetail("That is not done while \"exit_on_error\" is on.") :
+				 errdetail("This server or another library has changed that cache."),
+				 errhint("Set \"snapcache.subtransaction_buffers\" to 0 to save the memory.")));
+		return;
+	}
+
+	SimpleLruInit(&slots->ctl, "snapcache subtrans", capacity, 0, SubtransSLRULock,
+				  "pg_subtrans", LWTRANCHE_SUBTRANS_BUFFER, SYNC_HANDLER_NONE);
+	larger = slots->ctl.shared;
+
+	slru->page_buffer = larger->page_buffer;
+	slru->page_status = larger->page_status;
+	slru->page_dirty = larger->page_dirty;
+	slru->page_number = larger->page_number;
+	slru->page_lru_count = larger->page_lru_count;
+	slru->buffer_locks = larger->buffer_locks;
+
+	slots->ctl.shared = slru;
+	slots->capacity = capacity;
+	slots->target = CORE_SLOTS;
+}
+
+/*
+ * This runs again after a crash, with new shared memory.  With EXEC_BACKEND it
+ * also runs in each child, which only attaches.
+ */
+void
+sc_slots_shmem_init(int capacity)
+{
+	bool		found;
+
+	slots = ShmemInitStruct("snapcache subtrans slots", sizeof(SlotsShmem), &found);
+	review_lock = sc_named_lock(REVIEW_TRANCHE);
+	if (!found)
+	{
+		memset(slots, 0, sizeof(SlotsShmem));
+		pg_atomic_init_u64(&slots->next_review, 0);
+		replace_arrays(capacity);
+	}
+	sc_subtrans_slru = slots->ctl.shared;
+}
+
+/*
+ * Read the counts of pg_stat_slru, without giving the transaction a snapshot of
+ * the statistics.  Other backends add theirs about once a second, between
+ * transactions.  Ours may be the only one, and in a long transaction.
+ */
+static void
+read_statistics(SlotUsage *usage)
+{
+	PgStatShared_SLRU *shared = &pgStatLocal.shmem->slru;
+
+	(void) pgstat_slru_flush(true);
+
+	LWLockAcquire(&shared->lock, LW_SHARED);
+	usage->hits = shared->stats[sc_subtrans_slru->slru_stats_idx].blocks_hit;
+	usage->reads = shared->stats[sc_subtrans_slru->slru_stats_idx].blocks_read;
+	LWLockRelease(&shared->lock);
+}
+
+static bool
+was_used_since(int slot, uint32 lru_count)
+{
+	return (int32) ((uint32) sc_subtrans_slru->page_lru_count[slot] - lru_count) >= 0;
+}
+
+/* How many slots a search passes over, on average, for a page that is in use */
+static double
+mean_search_length(void)
+{
+	double		sum = 0;
+	int			count = 0;
+
+	for (int slot = 0; slot < sc_subtrans_slru->num_slots; slot++)
+	{
+		if (sc_subtrans_slru->page_status[slot] != SLRU_PAGE_EMPTY &&
+			was_used_since(slot, slots->judged.lru_count))
+		{
+			sum += slot;
+			count++;
+		}
+	}
+	return sum / Max(count, 1);
+}
+
+/*
+ * How many slots should be in use?  Returns 0 if it is too early to say.  "span"
+ * is the pages that the caller's snapshot covers, or 0 if core's slots will do.
+ */
+static int
+choose_target(const SlotUsage *now, int span)
+{
+	const SlotUsage *then = &slots->judged;
+	bool		enlarged = slots->target > CORE_SLOTS;
+	double		reads = (double) (now->reads - then->reads);
+	double		lookups = (double) (now->hits - then->hits) + reads;
+	double		misses;
+
+	if (!enlarged && span > 0 && now->time >= slots->next_trial)
+		return Min(TRIAL_SLOTS, slots->capacity);
+
+	/*
+	 * Start counting again if the statistics have been reset.  Likewise just
+	 * after a change, since they lag and still include the time before it.
+	 */
+	if (slots->settling || now->hits < then->hits || now->reads < then->reads)
+		return slots->target;
+
+	if (lookups < (double) MIN_LOOKUPS_PER_SLOT * slots->target)
+		return span == 0 && now->time - then->time >= PATIENCE_USECS ? CORE_SLOTS : 0;
+
+	/*
+	 * The misses with core's slots alone.  If more are in use we have only an
+	 * upper bound, which is how often a lookup was for another page than the
+	 * one before.  cur_lru_count counts that, and each eviction.
+	 */
+	misses = enlarged ? (double) (now->lru_count - then->lru_count) - reads : reads;
+	slots->clustered = misses * READ_COST < lookups * SUBXIP_COST;
+
+	/* Grow if all pages would fit, and searching them beats reading them. */
+	if (span > slots->target && span <= slots->capacity &&
+		lookups * span / 2 < misses * READ_COST)
+		return Min(span + span / 4, slots->capacity);
+
+	if (enlarged &&
+		lookups * mean_search_length() + reads * (READ_COST + MISS_COST_PER_SLOT * slots->target) <
+		misses * READ_COST * HYSTERESIS)
+		return slots->target;
+
+	return CORE_SLOTS;
+}
+
+/*
+ * Empty the slots beyond the target, and if "idle_since" is given, those that
+ * have not been used since then.  Core puts a page in the first empty slot, so
+ * that keeps the pages in use near the start of the search.
+ *
+ * The lock is released while a page is written.  Whatever is busy is left.
+ */
+static void
+empty_slots(const uint32 *idle_since)
+{
+	SlruShared	slru = sc_subtrans_slru;
+	int			writes = 0;
+
+	for (int slot = slru->num_slots - 1; slot >= 0; slot--)
+	{
+		if (slru->page_status[slot] != SLRU_PAGE_VALID)
+			continue;
+		if (slot < slots->target && (idle_since == NULL || was_used_since(slot, *idle_since)))
+			continue;
+
+		if (slru->page_dirty[slot] && writes++ < MAX_WRITES)
+			SimpleLruWritePage(&slots->ctl, slot);
+		if (slru->page_status[slot] == SLRU_PAGE_VALID && !slru->page_dirty[slot])
+			slru->page_status[slot] = SLRU_PAGE_EMPTY;
+	}
+}
+
+/* Take num_slots as near to the target as the slots in use allow. */
+static void
+approach_target(void)
+{
+	SlruShared	slru = sc_subtrans_slru;
+	int			count = Max(slru->num_slots, slots->target);
+
+	while (count > slots->target && slru->page_status[count - 1] == SLRU_PAGE_EMPTY)
+		count--;
+	slru->num_slots = count;
+}
+
+/* Runs as side work */
+static void
+review(void *span)
+{
+	SlotUsage	now;
+	uint32		idle_since;
+	bool		drop_idle;
+	int			target;
+	int			before;
+	int			after;
+
+	if (!LWLockConditionalAcquire(review_lock, LW_EXCLUSIVE))
+		return;
+
+	now.time = GetCurrentTimestamp();
+	pg_atomic_write_u64(&slots->next_review, now.time + REVIEW_USECS);
+	read_statistics(&now);
+
+	LWLockAcquire(SubtransSLRULock, LW_EXCLUSIVE);
+	now.lru_count = (uint32) sc_subtrans_slru->cur_lru_count;
+	before = sc_subtrans_slru->num_slots;
+	idle_since = slots->judged.lru_count;
+
+	target = choose_target(&now, *(int *) span);
+	drop_idle = target > CORE_SLOTS && target == slots->target && !slots->settling;
+	if (target != 0)
+	{
+		if (slots->target > CORE_SLOTS)
+			slots->next_trial = *(int *) span > 0 ? now.time + PATIENCE_USECS : 0;
+		slots->settling = target != slots->target;
+		slots->target = target;
+		slots->judged = now;
+	}
+
+	empty_slots(drop_idle ? &idle_since : NULL);
+	approach_target();
+	after = sc_subtrans_slru->num_slots;
+	LWLockRelease(SubtransSLRULock);
+	LWLockRelease(review_lock);
+
+	if (after != before)
+		elog(DEBUG1, "snapcache lets pg_subtrans use %d buffers", after);
+}
+
+void
+sc_slots_review_if_due(Snapshot snapshot)
+{
+	int			span;
+
+	if (GetCurrentStatementStartTimestamp() < (TimestampTz) pg_atomic_read_u64(&slots->next_review))
+		return;
+
+	span = sc_pages_spanned(snapshot);
+	if (span <= CORE_SLOTS || !snapcache_enabled)
+		span = 0;
+	if (span > 0 || sc_subtrans_slru->num_slots > CORE_SLOTS)
+		(void) sc_side_work(review, &span);
+}
+
+/*
+ * Were recent lookups mostly for the same page as the one before, and so cheap?
+ * This is a hint, and read with no lock.
+ */
+bool
+sc_lookups_are_clustered(void)
+{
+	return sc_subtrans_slru != NULL && slots->clustered;
+}
+
+#endif							/* !SC_HAS_SUBTRANS_SETTING */

@@ -1,0 +1,44 @@
+/*-------------------------------------------------------------------------
+ *
+ * room_slots.h
+ *	  More slots for core's cache of pg_subtrans, on 15 and 16.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef SNAPCACHE_ROOM_SLOTS_H
+#define SNAPCACHE_ROOM_SLOTS_H
+
+#include "access/slru.h"
+
+#include "overflow/room.h"
+
+#if SC_HAS_SUBTRANS_SETTING
+
+#define sc_slots_adapt(snapshot) ((void) 0)
+
+#else
+
+/* Core's control struct, or NULL if we have left it alone */
+extern SlruShared sc_subtrans_slru;
+
+extern void sc_slots_shmem_request(int capacity);
+extern void sc_slots_shmem_init(int capacity);
+extern void sc_slots_review_if_due(Snapshot snapshot);
+extern bool sc_lookups_are_clustered(void);
+
+/*
+ * Call before a statement reads with this snapshot, which may be NULL.  A stale
+ * value of num_slots only leaves the review to a later statement.
+ */
+static inline void
+sc_slots_adapt(Snapshot snapshot)
+{
+	if (sc_subtrans_slru != NULL &&
+		unlikely(sc_subtrans_slru->num_slots > NUM_SUBTRANS_BUFFERS ||
+				 sc_pages_spanned(snapshot) > NUM_SUBTRANS_BUFFERS))
+		sc_slots_review_if_due(snapshot);
+}
+
+#endif							/* SC_HAS_SUBTRANS_SETTING */
+
+#endif							/* SNAPCACHE_ROOM_SLOTS_H */

@@ -1,0 +1,96 @@
+
+# Before 17, the cache of pg_subtrans grows and shrinks with what pays, and loses
+# no page on the way.
+#
+# needs: only-stock one-run before-pg17
+
+use strict;
+use warnings FATAL => 'all';
+
+use PostgreSQL::Test::Utils;
+use SnapcacheResolve;
+use SnapcacheTest;
+use Test::More;
+use Time::HiRes qw(sleep);
+
+my $node = new_resolve_node(
+	'node',
+	conf => q{
+snapcache.subtransaction_buffers = 8MB
+log_min_messages = debug1
+});
+
+sub buffers
+{
+	return (32, slurp_file($node->logfile) =~ /snapcache lets pg_subtrans use (\d+) buffers/g)[-1];
+}
+
+# Run the SQL until the number of buffers meets the condition.  Return that number.
+sub run_until
+{
+	my ($sql, $condition) = @_;
+
+	for (1 .. 5 * $PostgreSQL::Test::Utils::timeout_default)
+	{
+		$node->safe_psql('postgres', $sql);
+		last if $condition->(buffers());
+		sleep 0.2;
+	}
+	return buffers();
+}
+
+sub scans
+{
+	my ($table, $rounds) = @_;
+
+	return "SELECT count(*) FROM generate_series(1, $rounds) g,
+		LATERAL (SELECT FROM $table WHERE n + g > 0 OFFSET 0) s";
+}
+
+# Have the writer add rows to t, each with a page of pg_subtrans to itself.
+sub fill_pages
+{
+	my ($writer, $pages) = @_;
+
+	$writer->query_safe(in_subxacts($pages, 'INSERT INTO t VALUES (i); PERFORM test_waste_xids(2048)'));
+	$node->safe_psql('postgres', 'INSERT INTO u SELECT generate_series(1, 500)');
+	return;
+}
+
+$node->safe_psql('postgres', 'CREATE INDEX ON u (n)');
+
+my $count = 'SELECT count(*) FROM t';
+my $writer = open_writer($node, 70);
+commit_something($node);
+$node->safe_psql('postgres', $count);
+is(buffers(), 32, 'a young overflow needs no more buffers');
+
+fill_pages($writer, 40);
+is(run_until($count, sub { $_[0] > 32 }), 512, 'an older one is given some on trial');
+
+# These pages stay dirty, and are more than one review writes.
+fill_pages($writer, 400);
+cmp_ok(run_until(scans('u', 100), sub { $_[0] < 512 }),
+	'<', 512, 'they are taken back if lookups keep to a few pages');
+is(($node->psql('postgres', $count))[1], 0, 'no page is lost meanwhile');
+is(run_until(scans('u', 100), sub { $_[0] == 32 }), 32, 'in the end all of them are');
+
+is( outcomes_of(
+		$node,
+		sub {
+			resolving(
+				$node, 'SET snapcache.debug_resolve_always = off; SET enable_seqscan = off;
+				SELECT count(*) FROM u WHERE n > 0');
+		}),
+	'',
+	'nor do such lookups pay for resolving') if $node->pg_version < 16;
+
+fill_pages($writer, 200);
+cmp_ok(run_until(scans('t', 20), sub { $_[0] > 640 }), '>', 640, 'scattered lookups get all that they need');
+cmp_ok((subtrans_reads($node, scans('t', 20), 'blks_read'))[0], '<', 1000, 'and read no page twice');
+
+$writer->query_safe('COMMIT');
+$writer->quit;
+is($node->safe_psql('postgres', $count), 711, 'no row was marked dead');
+
+done_testing();
