@@ -27,7 +27,7 @@ help:
 	@printf '%s\n' \
 		'make server       build a patched server with snapcache  [PG= LIKE= PREFIX= SOURCE= CONFIGURE_FLAGS=]' \
 		'make demo         run a short load with the cache off and on  [PG=]' \
-		'make demo-stock   show resolve_overflow on the installed server  [PG_CONFIG=]' \
+		'make demo-stock   show the gain on the installed server  [PG_CONFIG=]' \
 		'make test         run the tests on an assertion-enabled server  [PG= PARTS=]' \
 		'make test-full    run the long steps that have not passed yet  [PG= PARTS=]' \
 		'                  with PARTS=--owed, only list them' \

@@ -7,7 +7,8 @@ CREATE TABLE held (v int);
 
 -- Update every row once, each in a subtransaction of its own transaction.
 -- Shuffled, in the same way every time, neighbouring rows get distant xids.
-CREATE PROCEDURE churn(shuffled bool) LANGUAGE plpgsql AS $$
+-- After each, "gap" more xids are used up.
+CREATE PROCEDURE churn(shuffled bool, gap int DEFAULT 0) LANGUAGE plpgsql AS $$
 DECLARE
 	ids int[] := ARRAY(SELECT id FROM items
 		ORDER BY CASE WHEN shuffled THEN hashint4(id) END, id);
@@ -21,6 +22,10 @@ BEGIN
 			RAISE;
 		END;
 		COMMIT;
+		FOR j IN 1 .. gap LOOP
+			PERFORM pg_current_xact_id();
+			COMMIT;
+		END LOOP;
 	END LOOP;
 END
 $$;

@@ -55,8 +55,8 @@ sub parse
 		exit 0;
 	}
 
-	die "PostgreSQL $opt{pg} is not supported\nHINT: Use 18, 17 or 15.\n"
-	  if $opt{pg} !~ /^(18|17|15)\z/;
+	die "PostgreSQL $opt{pg} is not supported\nHINT: Use 18, 17 or 15, or 16 with --stock.\n"
+	  if $opt{pg} !~ /^(18|17|15)\z/ && !($opt{pg} eq '16' && $opt{stock});
 	$opt{cores} = 0 + run([qw(getconf _NPROCESSORS_ONLN)]);
 	$opt{pairs} //= $opt{smoke} ? 2 : 7;
 	$opt{seconds} //= $opt{smoke} ? 0.1 : 2;

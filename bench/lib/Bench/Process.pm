@@ -14,7 +14,7 @@ use POSIX      qw(WNOHANG);
 use Plumbing qw(slurp);
 
 our @EXPORT_OK = qw(scratch_path owned_folder spawn alive finish run
-  progress need_packages);
+  progress need_packages cpu_ms);
 
 my $main_pid = $$;
 my %children;    # pid => the signal that ends it
@@ -135,6 +135,14 @@ END
 		finish($_, $children{$_}) for keys %children;
 		remove_tree($scratch) if defined $scratch;
 	}
+}
+
+# A process's CPU time.  Unlike stat, schedstat resolves less than a clock tick.
+sub cpu_ms
+{
+	my ($pid) = @_;
+	my ($ns) = split ' ', slurp("/proc/$pid/schedstat");
+	return $ns / 1e6;
 }
 
 1;

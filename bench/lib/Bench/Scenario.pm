@@ -15,6 +15,7 @@ use Time::HiRes qw(time);
 use Bench::Limits  qw(servers_that_fit);
 use Bench::Process qw(progress);
 use Bench::Report  qw(median ratios spread beside_csv verdict);
+use Bench::Scenario::BackendTime;
 use Bench::Scenario::DeletedRows;
 use Bench::Scenario::Replay;
 use Bench::Scenario::Restart;
@@ -24,6 +25,7 @@ use Bench::Variants  qw(variant);
 use Bench::Workloads qw(workload);
 
 my %CLASSES = (
+	'backend-time' => 'Bench::Scenario::BackendTime',
 	'deleted-rows' => 'Bench::Scenario::DeletedRows',
 	'replay' => 'Bench::Scenario::Replay',
 	'restart' => 'Bench::Scenario::Restart',
@@ -53,7 +55,8 @@ sub measure
 	{
 		progress("$name: measuring " . join(', ', map { $_->{name} } @batch));
 		my ($stock, @others) =
-		  map { Bench::Subject->start($opt, $w, $_) } variant('stock'), @batch;
+		  map { Bench::Subject->start($opt, $w, $_) }
+		  variant($w->{baseline} // 'stock'), @batch;
 		$class->prepare($stock, @others);
 		run_rounds($opt, $class, $stock, @others);
 		$_->finish for $stock, @others;

@@ -59,7 +59,7 @@ sub prepare_all
 	if ($w->{churn})
 	{
 		my $shuffled = $w->{churn} eq 'shuffled' ? 'true' : 'false';
-		Bench::Background::run_on("CALL churn($shuffled)",
+		Bench::Background::run_on("CALL churn($shuffled, $w->{churn_gap})",
 			map { $_->{primary}->session } @subjects);
 	}
 	for my $subject (@subjects)

@@ -10,6 +10,7 @@
 #   prepared   prepared transactions, each with "subxacts" subtransactions
 #   churn      update every row once, after the writers have opened, in
 #              "shuffled" or "id" order
+#   churn_gap  xids to use up after each of those updates, which take two
 #   standby    run the load on a standby
 #   write_rate writes a second on the primary while the load runs
 #   versus     compare each server not with stock but with itself, set up with
@@ -19,6 +20,7 @@
 #   extra      run only on request
 #   scenario   measure not throughput but this, of Bench::Scenario; the targets
 #              are then greatest ratios, and other keys are the scenario's own
+#   baseline   the server that a scenario compares with, if not stock
 package Bench::Workloads;
 
 use strict;
@@ -41,6 +43,7 @@ my %DEFAULTS = (
 	rows => 500_000,
 	clients => [16],
 	mix => [qw(point@9 write@1)],
+	churn_gap => 0,
 	idle => 0,
 	writers => 0,
 	prepared => 0,
@@ -48,12 +51,27 @@ my %DEFAULTS = (
 	targets => {});
 
 my @NO_LOSS =
-  (targets => { map { $_ => 'no loss' } qw(rebuild incremental assisting) });
+  (targets => { map { $_ => 'no loss' } qw(rebuild incremental observing assisting) });
 my @WRITERS = (writers => 1000, subxacts => 4);
 my @VERSUS_NONE = (versus => { writers => 0 }, versus_name => 'no writers');
 my @IDLE = (idle => 5000, settings => { max_connections => 5200 });
 my @RANGES = (churn => 'shuffled', mix => [qw(range@19 write@1)]);
 my @OVERFLOW = (writers => 1, subxacts => 100, @RANGES);
+my @BATCH = (@OVERFLOW, subxacts => 50_000);
+my @ON_STANDBY = (standby => 1, mix => ['range@1']);
+my @AGED = (extra => 1, churn_gap => 8, targets => { observing => 'no loss' });
+my @ROOM = (observing => 2, 'observing 15' => 3, 'observing 16' => 3);
+my @BATCH_ROOM = (observing => 2, 'observing 15' => 2.6, 'observing 16' => 2.6);
+my @DUMP = (
+	scenario => 'backend-time',
+	standby => 1,
+	statement => "COPY items TO '/dev/null'");
+my @RESOLVING = (
+	scenario => 'backend-time',
+	baseline => 'observing',
+	writers => 1,
+	subxacts => 250,
+	targets => { assisting => 1.03 });
 my @THRESHOLD = (
 	majors => [15],
 	settings => { old_snapshot_threshold => '60min' },
@@ -134,8 +152,10 @@ my @WORKLOADS = (
 	'fresh-rows' => { @WRITERS, @RANGES, targets => { incremental => 1.4 } },
 	'overflow' => {
 		@OVERFLOW,
-		targets => { incremental => 2.6, assisting => 2.6, 'assisting 15' => 4 }
+		targets =>
+		  { @ROOM, incremental => 2.6, assisting => 2.6, 'assisting 15' => 4 }
 	},
+	'batch-overflow' => { @BATCH, targets => {@BATCH_ROOM} },
 	'overflow-tuned' => {
 		@OVERFLOW,
 		majors => [ 17, 18 ],
@@ -143,18 +163,38 @@ my @WORKLOADS = (
 		targets => { incremental => 1.2 }
 	},
 	'overflow-standby' => {
-		@OVERFLOW,
-		standby => 1,
-		mix => ['range@1'],
-		targets => { incremental => 2.6, assisting => 2.6 }
+		@OVERFLOW, @ON_STANDBY,
+		targets => { @ROOM, incremental => 2.6, assisting => 2.6 }
 	},
+	'batch-overflow-standby' =>
+	  { @BATCH, @ON_STANDBY, targets => {@BATCH_ROOM} },
+	'overflow-busy-standby' => {
+		@OVERFLOW, @ON_STANDBY,
+		extra => 1,
+		write_rate => 1000,
+		targets => {@ROOM}
+	},
+	'batch-overflow-busy-standby' => {
+		@BATCH, @ON_STANDBY,
+		extra => 1,
+		write_rate => 1000,
+		targets => {@BATCH_ROOM}
+	},
+	'overflow-aged' => { @OVERFLOW, @AGED },
+	'batch-overflow-aged' => { @BATCH, @AGED },
+	'savepoints' => { mix => ['savepoints@1'], @NO_LOSS },
 	'overflow-cliff' => {
 		@OVERFLOW,
 		extra => 1,
 		versus => { subxacts => 60 },
 		versus_name => '60 subxacts'
 	},
-	'overflow-in-order' => { @OVERFLOW, extra => 1, churn => 'id' },
+	'overflow-in-order' => {
+		@OVERFLOW,
+		extra => 1,
+		churn => 'id',
+		targets => { observing => 'no loss', assisting => 'no loss' }
+	},
 	'overflow-large' =>
 	  { @OVERFLOW, extra => 1, subxacts => 5000, targets => { assisting => 'no loss' } },
 	'big-batch' => {
@@ -194,6 +234,27 @@ my @WORKLOADS = (
 		deleting_subxacts => 1000,
 		xids_apart => 1000,
 		targets => { incremental => 0.03 }
+	},
+	'dump-scattered' => { @BATCH, @DUMP },
+	'dump-in-order' => { @BATCH, @DUMP, churn => 'id' },
+	'resolving-scan' => {
+		@RESOLVING,
+		load => 'CREATE TABLE loaded AS SELECT generate_series(1, 2 * :rows)',
+		statement => 'SELECT count(*) FROM loaded'
+	},
+	'resolving-inserts' => {
+		@RESOLVING,
+		rows => 0,
+		settings => { max_connections => 5000 },
+		statement => "DO 'BEGIN FOR i IN 1 .. 10000 LOOP "
+		  . "INSERT INTO held VALUES (i); COMMIT; END LOOP; END'"
+	},
+	'resolving-points' => {
+		@RESOLVING,
+		settings => { max_connections => 10_000 },
+		statement => 'SELECT v FROM items WHERE id = 1',
+		repeat => 200,
+		begin_each => 1
 	},
 	'table-growth-1' => { @GROWTH, clients => [1] },
 	'table-growth-16' => { @GROWTH, clients => [16] });

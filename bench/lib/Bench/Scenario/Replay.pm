@@ -8,7 +8,7 @@ use warnings FATAL => 'all';
 use List::Util qw(shuffle);
 
 use Bench::Background;
-use Plumbing qw(slurp);
+use Bench::Process qw(cpu_ms);
 
 sub unit { return 'ms' }
 
@@ -22,14 +22,6 @@ sub prepare
 			"SELECT pid FROM pg_stat_activity WHERE backend_type = 'startup'");
 	}
 	return;
-}
-
-# Unlike stat, schedstat resolves less than a clock tick.
-sub cpu_ms
-{
-	my ($pid) = @_;
-	my ($ns) = split ' ', slurp("/proc/$pid/schedstat");
-	return $ns / 1e6;
 }
 
 # The warm-up turn leaves the writers' xids in the order of their connections.
