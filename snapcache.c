@@ -13,6 +13,9 @@
 #include "storage/ipc.h"
 #include "storage/lwlock.h"
 
+#include "advice/dead_reads.h"
+#include "advice/holder_log.h"
+#include "advice/overflow_counts.h"
 #include "advice/overflow_log.h"
 #include "advice/sample.h"
 #include "attach.h"
@@ -20,6 +23,7 @@
 #include "overflow/parent_list_shared.h"
 #include "overflow/resolve.h"
 #include "overflow/room.h"
+#include "prune/hooks.h"
 #include "settings.h"
 #include "sql_api.h"
 #include "state.h"
@@ -44,6 +48,10 @@ request_shmem(void)
 	sc_cache_shmem_request();
 	sc_sample_shmem_request();
 	sc_overflow_shmem_request();
+	sc_overflow_counts_shmem_request();
+	sc_holder_log_shmem_request();
+	sc_dead_reads_shmem_request();
+	sc_prune_shmem_request();
 }
 
 static void
@@ -59,6 +67,10 @@ startup_shmem(void)
 	sc_cache_shmem_init();
 	sc_sample_shmem_init();
 	sc_overflow_shmem_init();
+	sc_overflow_counts_shmem_init();
+	sc_holder_log_shmem_init();
+	sc_dead_reads_shmem_init();
+	sc_prune_shmem_init();
 	LWLockRelease(AddinShmemInitLock);
 
 	sc_room_shmem_init();
@@ -78,6 +90,9 @@ _PG_init(void)
 	sc_resolve_install_hooks();
 	sc_sample_install_hooks();
 	sc_overflow_install_hooks();
+	sc_holder_log_install_hooks();
+	sc_dead_reads_install_hooks();
+	sc_prune_install_hooks();
 	sc_sql_enable();
 
 	prev_shmem_request_hook = shmem_request_hook;

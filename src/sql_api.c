@@ -19,6 +19,7 @@
 
 #include "advice/activity.h"
 #include "advice/advice.h"
+#include "advice/overflow_counts.h"
 #include "advice/sample.h"
 #include "attach.h"
 #include "counters.h"
@@ -65,8 +66,14 @@ sc_sql_enable(void)
 							   PGC_INTERNAL, GUC_DISALLOW_IN_FILE, NULL, NULL, NULL);
 }
 
-static void
-require_preload(void)
+bool
+sc_is_preloaded(void)
+{
+	return preloaded;
+}
+
+void
+sc_require_preload(void)
 {
 	if (!preloaded)
 		ereport(ERROR,
@@ -114,7 +121,7 @@ snapcache_stats(PG_FUNCTION_ARGS)
 	TimestampTz reset_time;
 	ResultRow	row = {0};
 
-	require_preload();
+	sc_require_preload();
 
 	reset_time = sc_counters_read(counts);
 	hits = counts[COUNT_LOCAL_HITS] + counts[COUNT_SHARED_HITS];
@@ -151,7 +158,7 @@ snapcache_resolve_stats(PG_FUNCTION_ARGS)
 	uint64		unresolved = 0;
 	ResultRow	row = {0};
 
-	require_preload();
+	sc_require_preload();
 
 	(void) sc_counters_read(counts);
 	for (int i = COUNT_UNRESOLVED_TOO_MANY; i <= COUNT_UNRESOLVED_FAILED; i++)
@@ -173,10 +180,11 @@ snapcache_reset(PG_FUNCTION_ARGS)
 {
 	TimestampTz now;
 
-	require_preload();
+	sc_require_preload();
 
 	now = sc_counters_reset();
 	sc_sample_reset();
+	sc_overflow_counts_reset();
 
 	PG_RETURN_TIMESTAMPTZ(now);
 }
@@ -191,7 +199,7 @@ snapcache_snapshot(PG_FUNCTION_ARGS)
 	bool		published;
 	ResultRow	row = {0};
 
-	require_preload();
+	sc_require_preload();
 
 	shared = sc_cache_summarize();
 	published = TransactionIdIsValid(shared.xmax);
@@ -215,7 +223,7 @@ snapcache_advice(PG_FUNCTION_ARGS)
 	Advice		advice;
 	ResultRow	row = {0};
 
-	require_preload();
+	sc_require_preload();
 
 	sc_advise(&advice);
 
@@ -246,7 +254,7 @@ snapcache_subxids(PG_FUNCTION_ARGS)
 	Writer	   *writers;
 	int			count;
 
-	require_preload();
+	sc_require_preload();
 
 	InitMaterializedSRF(fcinfo, 0);
 	writers = sc_list_writers(&count);
@@ -255,7 +263,7 @@ snapcache_subxids(PG_FUNCTION_ARGS)
 	{
 		ResultRow	row = {0};
 
-		if (!sc_may_see_writer(writer))
+		if (!sc_may_see_role(writer->role))
 			continue;
 
 		add_if(&row, writer->pid != 0, Int32GetDatum(writer->pid));

@@ -18,7 +18,7 @@
 #include "advice/activity.h"
 #include "advice/overflow_log.h"
 #include "advice/procs.h"
-#include "advice/quote.h"
+#include "quote.h"
 
 /* Caller holds ProcArrayLock. */
 static bool
@@ -88,10 +88,22 @@ sc_count_subxids(void)
  * The rule by which pg_stat_activity shows a session's state and query
  */
 bool
-sc_may_see_writer(const Writer *writer)
+sc_may_see_role(Oid role)
 {
 	return has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS) ||
-		has_privs_of_role(GetUserId(), writer->role);
+		has_privs_of_role(GetUserId(), role);
+}
+
+/*
+ * A system view and its function are public unless the DBA has revoked that.
+ */
+bool
+sc_may_read_view(const char *view, Oid function)
+{
+	return DatumGetBool(DirectFunctionCall2(has_table_privilege_name, CStringGetTextDatum(view),
+											CStringGetTextDatum("SELECT"))) &&
+		DatumGetBool(DirectFunctionCall2(has_function_privilege_id, ObjectIdGetDatum(function),
+										 CStringGetTextDatum("EXECUTE")));
 }
 
 /*
@@ -105,10 +117,7 @@ look_up(const char *columns, const char *view, Oid function,
 	MemoryContext caller = CurrentMemoryContext;
 	bool		found;
 
-	if (!DatumGetBool(DirectFunctionCall2(has_table_privilege_name, CStringGetTextDatum(view),
-										  CStringGetTextDatum("SELECT"))) ||
-		!DatumGetBool(DirectFunctionCall2(has_function_privilege_id, ObjectIdGetDatum(function),
-										  CStringGetTextDatum("EXECUTE"))))
+	if (!sc_may_read_view(view, function))
 		return false;
 
 	SPI_connect();
@@ -126,6 +135,22 @@ look_up(const char *columns, const char *view, Oid function,
 	return found;
 }
 
+/* Its application, user and database, each quoted */
+bool
+sc_look_up_process(int pid, const char *names[3])
+{
+	return look_up("application_name, usename, datname", "pg_catalog.pg_stat_activity",
+				   F_PG_STAT_GET_ACTIVITY, "pid", pid, names);
+}
+
+/* Its name, user and database, likewise */
+bool
+sc_look_up_prepared(TransactionId xid, const char *names[3])
+{
+	return look_up("gid, owner, database", "pg_catalog.pg_prepared_xacts",
+				   F_PG_PREPARED_XACT, "transaction", xid, names);
+}
+
 static char *
 name_writer(const Writer *writer)
 {
@@ -133,15 +158,13 @@ name_writer(const Writer *writer)
 
 	if (writer->pid == 0)
 	{
-		if (!look_up("gid, owner, database", "pg_catalog.pg_prepared_xacts",
-					 F_PG_PREPARED_XACT, "transaction", writer->xid, names))
+		if (!sc_look_up_prepared(writer->xid, names))
 			return psprintf("Prepared transaction %u", writer->xid);
 		return psprintf("Prepared transaction %s (user %s, database %s)",
 						names[0], names[1], names[2]);
 	}
 
-	if (!look_up("application_name, usename, datname", "pg_catalog.pg_stat_activity",
-				 F_PG_STAT_GET_ACTIVITY, "pid", writer->pid, names))
+	if (!sc_look_up_process(writer->pid, names))
 		return psprintf("The transaction of process %d", writer->pid);
 	return psprintf("The transaction of process %d (application %s, user %s, database %s)",
 					writer->pid, names[0], names[1], names[2]);
@@ -170,7 +193,7 @@ sc_describe_culprit(void)
 
 	if (oldest == NULL)
 		return NULL;
-	if (!sc_may_see_writer(oldest))
+	if (!sc_may_see_role(oldest->role))
 		return pstrdup("A transaction of another role has overflowed; a member of pg_read_all_stats can see which.");
 
 	return psprintf("%s has overflowed%s.%s", name_writer(oldest),

@@ -1,0 +1,23 @@
+/*-------------------------------------------------------------------------
+ *
+ * horizon.h
+ *	  Finding out who can be passed, and how far.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef SNAPCACHE_PRUNE_HORIZON_H
+#define SNAPCACHE_PRUNE_HORIZON_H
+
+#include "prune/cutoff.h"
+#include "prune/tables.h"
+
+typedef struct Survey
+{
+	PruneHorizon horizon;
+	uint32		followers;		/* for sc_announce_gap() */
+	Holders		holders;		/* for users */
+} Survey;
+
+extern bool sc_survey(Survey *survey, bool may_pass);
+
+#endif							/* SNAPCACHE_PRUNE_HORIZON_H */
