@@ -130,13 +130,6 @@
 #define sc_vxid_proc(id) GetPGProcByNumber((id).procNumber)
 #endif
 
-/* Before 17 there is no setting to raise, so no number is too small. */
-#if PG_VERSION_NUM >= 170000
-#define sc_subtrans_buffers() subtransaction_buffers
-#else
-#define sc_subtrans_buffers() PG_INT32_MAX
-#endif
-
 #if PG_VERSION_NUM >= 180000
 #define SC_EXECUTOR_RUN_PARAMS QueryDesc *query, ScanDirection direction, uint64 count
 #define SC_EXECUTOR_RUN_ARGS query, direction, count

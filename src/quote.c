@@ -79,7 +79,7 @@ sc_is_printable(const char *text)
 {
 	int			length = 1;
 
-	for (; *text != '\0' && length > 0; text += length)
+	for (; *text !='\0' && length > 0; text +=length)
 		length = printable_length(text);
 	return length > 0;
 }
@@ -95,7 +95,7 @@ sc_quote_literal(const char *text)
 	StringInfoData quoted;
 
 	initStringInfo(&quoted);
-	for (; *text != '\0'; text++)
+	for (; *text !='\0'; text ++)
 	{
 		if (IS_HIGHBIT_SET(*text) || is_control((unsigned char) *text))
 			appendStringInfo(&quoted, "\\x%02x", (unsigned char) *text);

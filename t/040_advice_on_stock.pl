@@ -17,13 +17,10 @@ use Test::More;
 
 my $node =
   new_stock_node('stock', conf => 'snapcache.strategy = incremental');
-my $has_setting = $node->pg_version >= 17;
+my $setting = ($node->pg_version >= 17 ? '' : 'snapcache.') . 'subtransaction_buffers';
 
-if ($has_setting)
-{
-	$node->append_conf('postgresql.conf', 'subtransaction_buffers = 16');
-	$node->restart;
-}
+$node->append_conf('postgresql.conf', "$setting = 16");
+$node->restart;
 create_items($node);
 
 is(stats($node)->{state}, 'observing', 'the server is observed');
@@ -71,7 +68,7 @@ $node->safe_psql('postgres', join '',
 # keeps.  Reading those then takes far more than a worthwhile share of the time.
 $node->safe_psql('postgres', 'ALTER TABLE items SET (fillfactor = 30); VACUUM FULL items');
 my $writer = open_writer($node, 100);
-churn($node, $has_setting ? 100 : 200);
+churn($node, $node->pg_version >= 17 ? 100 : 200);
 $node->safe_psql('postgres', 'CHECKPOINT');
 $advice = advice_after($node, reads(3000));
 cmp_ok($advice->{overflowed_share}, '>', 0.99, 'overflow is seen');
@@ -80,23 +77,16 @@ cmp_ok($advice->{subtrans_lookups_per_statement},
 note $advice->{reason};
 is($advice->{worthwhile}, 'true', 'yes for overflow');
 is($advice->{main_cause}, 'subtransaction overflow', 'which is named');
-is( scalar($advice->{reason} =~ /raising subtransaction_buffers to \d+MB/),
-	!!$has_setting,
-	'subtransaction_buffers is suggested where there is such a setting'
-) or diag explain $advice;
+like($advice->{reason}, qr/raising $setting to \d+MB/, 'a larger cache is suggested');
 
-if ($has_setting)
-{
-	$writer->quit;
-	$node->append_conf('postgresql.conf', 'subtransaction_buffers = 8MB');
-	$node->restart;
-	$writer = open_writer($node, 100);
-	churn($node, 50);
-	$advice = advice_after($node, reads(3000));
-	cmp_ok($advice->{overflowed_share}, '>', 0.99, 'overflowed again');
-	unlike($advice->{reason}, qr/subtransaction_buffers/,
-		'but the setting is large enough');
-}
+$writer->quit;
+$node->append_conf('postgresql.conf', "$setting = 8MB");
+$node->restart;
+$writer = open_writer($node, 100);
+churn($node, 50);
+$advice = advice_after($node, reads(3000));
+cmp_ok($advice->{overflowed_share}, '>', 0.99, 'overflowed again');
+unlike($advice->{reason}, qr/subtransaction_buffers/, 'but the setting is large enough');
 $writer->quit;
 
 $advice = advice_after($node, '');

@@ -13,7 +13,7 @@ use SnapcacheResolve;
 use SnapcacheTest;
 use Test::More;
 
-my $node = new_resolve_node('node', conf => 'shared_buffers = 64MB');
+my $node = new_resolve_node('node', conf => "shared_buffers = 64MB\nrestart_after_crash = on");
 my $standby = new_standby($node, 'standby');
 my $has_setting = $node->pg_version >= 17;
 my $setting = ($has_setting ? '' : 'snapcache.') . 'subtransaction_buffers';

@@ -14,7 +14,8 @@ use SnapcacheStock;
 use SnapcacheTest;
 use Test::More;
 
-my $node = new_stock_node('stock', conf => 'snapcache.strategy = incremental');
+my $node = new_stock_node('stock',
+	conf => "snapcache.strategy = incremental\nsnapcache.debug_resolve_always = on");
 my $limit = 256;
 my $load = reads(600);
 my $resolve = 'SET snapcache.resolve_overflow = on;';
@@ -65,6 +66,13 @@ is( scalar($advice->{reason} =~ /there are no patches for PostgreSQL/),
 my $second = open_writer($node, 65);
 like(advice($node)->{reason}, qr/"batch".*oldest of several/, 'of two culprits, the older');
 finish($second);
+
+like(
+	advice_after(
+		$node, 'SET snapcache.debug_resolve_always = off;
+		DO $$ BEGIN FOR i IN 1..3000 LOOP PERFORM FROM items LIMIT 20; END LOOP; END $$')->{reason},
+	qr/would gain little from snapcache.resolve_overflow/,
+	'resolving is not offered for statements that it would pass over');
 
 $advice = advice_after($node, $resolve . $load);
 is($advice->{subtrans_lookups_per_statement},

@@ -18,6 +18,7 @@
 #include "advice/holder_advice.h"
 #include "advice/overflow_counts.h"
 #include "overflow/resolve.h"
+#include "overflow/room.h"
 #include "settings.h"
 #include "state.h"
 
@@ -134,14 +135,16 @@ static double
 add_buffers(StringInfo text, const Estimate *e)
 {
 	double		needed = e->mean[MEASURE_XID_SPAN] * sizeof(TransactionId);
+	double		most = (double) SC_ROOM_MAX_USEFUL_PAGES * BLCKSZ;
 
-	if (needed <= (double) sc_subtrans_buffers() * BLCKSZ ||
+	if (needed <= (double) sc_room_pages() * BLCKSZ || needed > most ||
 		e->subtrans_reads < SETTING_SHARE * Max(e->saving, e->overflow))
 		return 0;
 
 	/* The span is a mean, and grows for as long as a transaction is open. */
-	appendStringInfo(text, " With no patch, raising subtransaction_buffers to %.0fMB would save %s %.0f%%.",
-					 Min(ceil(2 * needed / (1024 * 1024)), 1024), about(e), e->subtrans_reads * 100);
+	appendStringInfo(text, " With no patch, raising %s to %.0fMB would save %s %.0f%%.",
+					 SC_ROOM_SETTING, ceil(Min(2 * needed, most) / (1024 * 1024)),
+					 about(e), e->subtrans_reads * 100);
 	return e->subtrans_reads;
 }
 
@@ -157,7 +160,9 @@ add_resolving(StringInfo text, const Estimate *e)
 		appendStringInfo(text, " There are too many subtransactions for snapcache.resolve_overflow, which lists at most %d.",
 						 SC_RESOLVE_LIMIT);
 	else if (snapcache_resolve_overflow)
-		appendStringInfoString(text, " Although snapcache.resolve_overflow is on, snapshots have stayed overflowed since the last reset; see unresolved in snapcache_stats.");
+		appendStringInfoString(text, " Although snapcache.resolve_overflow is on, snapshots have stayed overflowed since the last reset: their statements would gain little, or are counted as unresolved in snapcache_stats.");
+	else if (e->resolvable < WORTHWHILE_SAVING)
+		appendStringInfoString(text, " These statements would gain little from snapcache.resolve_overflow.");
 	else if (RecoveryInProgress())
 		appendStringInfo(text, " With no patch, snapcache.resolve_overflow would save up to %.0f%%, if the primary has at most %d subtransactions open.",
 						 e->resolvable * 100, SC_RESOLVE_LIMIT);
@@ -185,7 +190,7 @@ add_steps(StringInfo text, const Estimate *e, bool has_culprit)
 
 	/* A setting comes before a change to an application. */
 	if (buffers >= WORTHWHILE_SAVING && buffers >= SETTING_FIRST_SHARE * resolving)
-		step = "raise subtransaction_buffers, and restart";
+		step = "raise " SC_ROOM_SETTING ", and restart";
 	else if (resolving >= WORTHWHILE_SAVING)
 		step = "set snapcache.resolve_overflow to on, and reload";
 	else if (has_culprit && (overflow_hurts || resolved_hurts))

@@ -24,6 +24,7 @@
 #include "advice/sample.h"
 #include "attach.h"
 #include "overflow/resolve.h"
+#include "overflow/resolve_gain.h"
 #include "overflow/result_cache.h"
 #include "settings.h"
 #include "side_work.h"
@@ -237,7 +238,7 @@ probe_visibility(Probe *probe, Snapshot snapshot)
 		sample[MEASURE_READ_TIME] = rows.checks * (repeated - resident + earlier_reads);
 	}
 
-	if (length >= 0)
+	if (length >= 0 && sc_effort_for_query(probe->query, 0) > 0)
 		sample[MEASURE_RESOLVABLE_TIME] = sample[MEASURE_LOOKUP_TIME] + sample[MEASURE_READ_TIME] -
 			rows.checks * (time_resolved_search(probe, &rows, snapshot, length) - search_time);
 

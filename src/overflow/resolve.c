@@ -184,7 +184,7 @@ run_resolved(SC_EXECUTOR_RUN_PARAMS)
 static void
 resolve_run(SC_EXECUTOR_RUN_PARAMS)
 {
-	sc_slots_adapt(query->snapshot);
+	sc_room_slots_adapt(query->snapshot);
 
 	if (unlikely(is_wanted(query->snapshot)))
 		run_resolved(SC_EXECUTOR_RUN_ARGS);
@@ -247,7 +247,7 @@ resolve_utility(PlannedStmt *pstmt, const char *queryString, bool readOnlyTree,
 	Loan		loan;
 	bool		pushed = false;
 
-	sc_slots_adapt(snapshot);
+	sc_room_slots_adapt(snapshot);
 
 	if (is_wanted(snapshot) && copies_table_out(pstmt->utilityStmt) &&
 		lend(&loan, snapshot, sc_effort_for_copy(), NULL))

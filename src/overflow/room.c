@@ -95,7 +95,7 @@ void
 sc_room_shmem_request(void)
 {
 	if (wanted_pages > NUM_SUBTRANS_BUFFERS)
-		sc_slots_shmem_request(wanted_pages);
+		sc_room_slots_shmem_request(wanted_pages);
 }
 
 /* The caller must hold no lock. */
@@ -103,7 +103,7 @@ void
 sc_room_shmem_init(void)
 {
 	if (wanted_pages > NUM_SUBTRANS_BUFFERS)
-		sc_slots_shmem_init(wanted_pages);
+		sc_room_slots_shmem_init(wanted_pages);
 }
 
 int

@@ -96,7 +96,7 @@ static SlotsShmem *slots = NULL;
 static LWLock *review_lock = NULL;
 
 void
-sc_slots_shmem_request(int capacity)
+sc_room_slots_shmem_request(int capacity)
 {
 	RequestAddinShmemSpace(add_size(CACHELINEALIGN(sizeof(SlotsShmem)), SimpleLruShmemSize(capacity, 0)));
 	sc_request_named_lock(REVIEW_TRANCHE);
@@ -163,7 +163,7 @@ replace_arrays(int capacity)
  * also runs in each child, which only attaches.
  */
 void
-sc_slots_shmem_init(int capacity)
+sc_room_slots_shmem_init(int capacity)
 {
 	bool		found;
 
@@ -352,7 +352,7 @@ review(void *span)
 }
 
 void
-sc_slots_review_if_due(Snapshot snapshot)
+sc_room_slots_review_if_due(Snapshot snapshot)
 {
 	int			span;
 

@@ -8,22 +8,20 @@
 #ifndef SNAPCACHE_ROOM_SLOTS_H
 #define SNAPCACHE_ROOM_SLOTS_H
 
-#include "access/slru.h"
-
 #include "overflow/room.h"
 
 #if SC_HAS_SUBTRANS_SETTING
 
-#define sc_slots_adapt(snapshot) ((void) 0)
+#define sc_room_slots_adapt(snapshot) ((void) 0)
 
 #else
 
 /* Core's control struct, or NULL if we have left it alone */
 extern SlruShared sc_subtrans_slru;
 
-extern void sc_slots_shmem_request(int capacity);
-extern void sc_slots_shmem_init(int capacity);
-extern void sc_slots_review_if_due(Snapshot snapshot);
+extern void sc_room_slots_shmem_request(int capacity);
+extern void sc_room_slots_shmem_init(int capacity);
+extern void sc_room_slots_review_if_due(Snapshot snapshot);
 extern bool sc_lookups_are_clustered(void);
 
 /*
@@ -31,12 +29,12 @@ extern bool sc_lookups_are_clustered(void);
  * value of num_slots only leaves the review to a later statement.
  */
 static inline void
-sc_slots_adapt(Snapshot snapshot)
+sc_room_slots_adapt(Snapshot snapshot)
 {
 	if (sc_subtrans_slru != NULL &&
 		unlikely(sc_subtrans_slru->num_slots > NUM_SUBTRANS_BUFFERS ||
 				 sc_pages_spanned(snapshot) > NUM_SUBTRANS_BUFFERS))
-		sc_slots_review_if_due(snapshot);
+		sc_room_slots_review_if_due(snapshot);
 }
 
 #endif							/* SC_HAS_SUBTRANS_SETTING */

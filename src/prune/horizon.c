@@ -322,7 +322,10 @@ sc_survey(Survey *survey, bool may_pass)
 	survey->horizon.nranges = 0;
 	survey->followers = pg_atomic_read_u32(&sc_reader_events->followers);
 
-	/* These keep the three steps in order, even if the snapshot takes no lock. */
+	/*
+	 * These keep the three steps in order, even if the snapshot takes no
+	 * lock.
+	 */
 	pg_memory_barrier();
 	PushActiveSnapshot(GetTransactionSnapshot());
 	pg_memory_barrier();
@@ -346,9 +349,15 @@ sc_survey(Survey *survey, bool may_pass)
 	survey_replication(survey, &round);
 	last_round = running;
 
-	/* Somebody always has the oldest snapshot.  That is no news while it is young. */
+	/*
+	 * Somebody always has the oldest snapshot.  That is no news while it is
+	 * young.
+	 */
 	if (survey->horizon.limit >= round.old)
-		survey->holders.all = (Holder) {HOLD_NONE, 0};
+		survey->holders.all = (Holder)
+	{
+		HOLD_NONE, 0
+	};
 
 	/* pairs with the atomic addition before an import */
 	pg_memory_barrier();

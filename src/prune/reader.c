@@ -62,7 +62,7 @@ static struct
 	XidRange	range;			/* of its snapshot, if it has one */
 	Moment		moment;			/* of the same */
 	Passes		passes;			/* as of the last publish() */
-}			xact;
+} xact;
 
 static struct
 {
@@ -70,7 +70,7 @@ static struct
 	HoldReason	hold;
 	XidRange	range;
 	Moment		held_since;		/* of the first snapshot admitted with a hold */
-}			statement;
+} statement;
 
 static dlist_head open_queries = DLIST_STATIC_INIT(open_queries);
 static int	nopen_queries = 0;
@@ -97,7 +97,7 @@ range_of(Snapshot snapshot, uint64 followed)
 static inline void
 forget_snapshots_of_statement(void)
 {
-	statement.range.xmin = statement.held_since.xmax = InvalidTransactionId;
+	statement.	range.xmin = statement.held_since.xmax = InvalidTransactionId;
 }
 
 static pg_noinline void
@@ -109,12 +109,12 @@ note_transaction_snapshot(void)
 	if (!snapshot->copied)
 		return;
 
-	xact.range = range_of(snapshot, 0);
-	xact.moment = moment_of(snapshot);
+	xact.		range = range_of(snapshot, 0);
+	xact.		moment = moment_of(snapshot);
 
 	/* A transaction with a safe snapshot has no SERIALIZABLEXACT. */
 	if (ShareSerializableXact() != NULL)
-		xact.hold = HOLD_SERIALIZABLE;
+		xact.		hold = HOLD_SERIALIZABLE;
 }
 
 /* Forget a transaction or statement that has ended, and notice what has begun. */
@@ -126,19 +126,20 @@ catch_up(void)
 	if (xact.lxid != sc_proc_lxid(MyProc))
 	{
 		memset(&xact, 0, sizeof(xact));
-		xact.lxid = sc_proc_lxid(MyProc);
+		xact.		lxid = sc_proc_lxid(MyProc);
 
 		/* Any other process may have snapshots that no hook is shown. */
 		if (MyBackendType != B_BACKEND && !IsParallelWorker())
-			xact.hold = HOLD_UNKNOWN;
+			xact.		hold = HOLD_UNKNOWN;
 
 		/* A procedure's statement goes on, but its snapshots do not. */
 		forget_snapshots_of_statement();
 	}
 	if (statement.start != start)
 	{
-		statement.start = start;
-		statement.hold = HOLD_NONE;
+		statement.	start = start;
+		statement.	hold = HOLD_NONE;
+
 		forget_snapshots_of_statement();
 	}
 
@@ -190,6 +191,7 @@ publish(void)
 	state.lxid = xact.lxid;
 	state.hold = xact.hold != HOLD_NONE ? xact.hold : statement.hold;
 	state.imported = xact.imported;
+
 	state.may_lock_keys = IsolationUsesXactSnapshot() && !XactReadOnly && !IsParallelWorker();
 	state.nranges = 0;
 	add_range(&state, &xact.range);
@@ -211,7 +213,7 @@ publish(void)
 		}
 	}
 
-	xact.passes = sc_slot_publish(&state);
+	xact.		passes = sc_slot_publish(&state);
 }
 
 static inline void
@@ -307,8 +309,9 @@ needs_check(Snapshot snapshot, HoldReason hold)
 		return false;
 
 	/*
-	 * Every horizon has known of a snapshot that was admitted before.  But one
-	 * that has passed it since may leave gaps, which a write must not meet.
+	 * Every horizon has known of a snapshot that was admitted before.  But
+	 * one that has passed it since may leave gaps, which a write must not
+	 * meet.
 	 */
 	return AdmissionMark(snapshot) == 0 || (hold == HOLD_WRITES && is_passed_since_admission(snapshot));
 }
@@ -327,7 +330,8 @@ sc_reader_admit(Snapshot snapshot, HoldReason hold, uint64 followed)
 		hold = HOLD_UNKNOWN;
 	}
 	if (hold != HOLD_NONE)
-		statement.hold = hold;
+		statement.	hold = hold;
+
 	if (snapshot == InvalidSnapshot)
 	{
 		publish();
@@ -347,9 +351,10 @@ sc_reader_admit(Snapshot snapshot, HoldReason hold, uint64 followed)
 
 	if (AdmissionMark(snapshot) == 0)
 		AdmissionMark(snapshot) = xact.passes.count + 1;
+
 	if (hold != HOLD_NONE && !TransactionIdIsValid(statement.held_since.xmax) &&
 		!is_transaction_snapshot(snapshot) && !is_passed_since_admission(snapshot))
-		statement.held_since = moment_of(snapshot);
+		statement.	held_since = moment_of(snapshot);
 }
 
 static void
@@ -377,7 +382,10 @@ sc_reader_keep_open(QueryDesc *query, HoldReason hold, uint64 followed)
 	}
 	else
 	{
-		open->range = (XidRange) {InvalidTransactionId};
+		open->range = (XidRange)
+		{
+			InvalidTransactionId
+		};
 		open->hold = HOLD_UNKNOWN;
 	}
 
@@ -393,7 +401,8 @@ void
 sc_reader_hold_transaction(HoldReason hold)
 {
 	catch_up();
-	xact.hold = hold;
+	xact.		hold = hold;
+
 	sc_reader_admit(ActiveSnapshotSet() ? GetActiveSnapshot() : InvalidSnapshot, HOLD_NONE, 0);
 }
 
@@ -408,7 +417,8 @@ void
 sc_reader_note_import(void)
 {
 	catch_up();
-	xact.imported = true;
+	xact.		imported = true;
+
 	publish();
 }
 
@@ -417,7 +427,8 @@ void
 sc_reader_end_statement(void)
 {
 	catch_up();
-	statement.hold = HOLD_NONE;
+	statement.	hold = HOLD_NONE;
+
 	forget_snapshots_of_statement();
 	publish();
 }
@@ -430,7 +441,7 @@ sc_reader_end_statement(void)
 bool
 sc_reader_may_meet_gaps(Snapshot snapshot)
 {
-	return (xact.passes.count > 0 || xact.imported) && is_transaction_snapshot(snapshot);
+	return (xact.passes.count > 0 || xact.imported) &&is_transaction_snapshot(snapshot);
 }
 
 bool

@@ -158,7 +158,10 @@ update_row(int writer, int row)
 
 	xid = random_below(2) == 0 ? writer : new_xid(writer);
 	latest->updater = xid;
-	history.versions[history.nversions++] = (Version) {row, xid, NO_XID, false};
+	history.versions[history.nversions++] = (Version)
+	{
+		row, xid, NO_XID, false
+	};
 }
 
 static void
@@ -255,7 +258,10 @@ prune_page(void)
 	}
 	page = sc_page_cutoff(&history.horizon, &table, updated, count, has_committed);
 
-	/* Core looks at the updaters again, and so may find that one has committed. */
+	/*
+	 * Core looks at the updaters again, and so may find that one has
+	 * committed.
+	 */
 	if (random_below(4) == 0)
 		end_writer(&history.writers[random_below(NUM_WRITERS)], COMMITTED);
 
@@ -332,7 +338,10 @@ test_prune_cutoffs(PG_FUNCTION_ARGS)
 		for (int i = 0; i < NUM_WRITERS; i++)
 			history.writers[i] = NO_XID;
 		for (int i = 0; i < NUM_ROWS; i++)
-			history.versions[history.nversions++] = (Version) {i, NO_XID, NO_XID, false};
+			history.versions[history.nversions++] = (Version)
+		{
+			i, NO_XID, NO_XID, false
+		};
 		make_horizon();
 
 		while (history.nxids < NUM_XIDS - 1 && history.nversions < lengthof(history.versions))
