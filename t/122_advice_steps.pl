@@ -68,9 +68,7 @@ like(advice($node)->{reason}, qr/"batch".*oldest of several/, 'of two culprits, 
 finish($second);
 
 like(
-	advice_after(
-		$node, 'SET snapcache.debug_resolve_always = off;
-		DO $$ BEGIN FOR i IN 1..3000 LOOP PERFORM FROM items LIMIT 20; END LOOP; END $$')->{reason},
+	advice_after($node, 'SET snapcache.debug_resolve_always = off;' . $load)->{reason},
 	qr/would gain little from snapcache.resolve_overflow/,
 	'resolving is not offered for statements that it would pass over');
 

@@ -161,11 +161,11 @@ add_resolving(StringInfo text, const Estimate *e)
 						 SC_RESOLVE_LIMIT);
 	else if (snapcache_resolve_overflow)
 		appendStringInfoString(text, " Although snapcache.resolve_overflow is on, snapshots have stayed overflowed since the last reset: their statements would gain little, or are counted as unresolved in snapcache_stats.");
-	else if (e->resolvable < WORTHWHILE_SAVING)
-		appendStringInfoString(text, " These statements would gain little from snapcache.resolve_overflow.");
 	else if (RecoveryInProgress())
 		appendStringInfo(text, " With no patch, snapcache.resolve_overflow would save up to %.0f%%, if the primary has at most %d subtransactions open.",
 						 e->resolvable * 100, SC_RESOLVE_LIMIT);
+	else if (e->resolvable < WORTHWHILE_SAVING)
+		appendStringInfoString(text, " These statements would gain little from snapcache.resolve_overflow.");
 	else
 		appendStringInfo(text, " With no patch, snapcache.resolve_overflow would save %s %.0f%%.",
 						 about(e), e->resolvable * 100);

@@ -50,7 +50,7 @@
 
 #define REVIEW_USECS USECS_PER_SEC
 
-/* How long a failed trial is remembered, and unused slots are kept */
+/* How long a verdict is remembered, and unused slots are kept */
 #define PATIENCE_USECS USECS_PER_MINUTE
 
 /* Fewer lookups than this for each slot say more of filling it than of using it. */
@@ -224,6 +224,7 @@ mean_search_length(void)
 /*
  * How many slots should be in use?  Returns 0 if it is too early to say.  "span"
  * is the pages that the caller's snapshot covers, or 0 if core's slots will do.
+ * Also updates slots->clustered.
  */
 static int
 choose_target(const SlotUsage *now, int span)
@@ -234,7 +235,10 @@ choose_target(const SlotUsage *now, int span)
 	double		lookups = (double) (now->hits - then->hits) + reads;
 	double		misses;
 
-	if (!enlarged && span > 0 && now->time >= slots->next_trial)
+	if (now->time - then->time >= PATIENCE_USECS)
+		slots->clustered = false;
+
+	if (!enlarged && span > 0 && !slots->clustered && now->time >= slots->next_trial)
 		return Min(TRIAL_SLOTS, slots->capacity);
 
 	/*

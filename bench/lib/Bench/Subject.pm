@@ -68,11 +68,24 @@ sub prepare_all
 		$subject->server->catch_up if $w->{standby};
 	}
 	warm_all(@subjects);
+	catch_up_resolving(@subjects) if $w->{churn};
 	$_->check for @subjects;
 
 	# Or the kernel would write the copied folders out during the runs.
 	run([ 'sync', '-f', $subjects[0]->server->{folder} ])
 	  if !$subjects[0]{opt}{smoke};
+	return;
+}
+
+# Read the churn's part of pg_subtrans, as a load that ran beside it would have.
+sub catch_up_resolving
+{
+	my (@subjects) = @_;
+	Bench::Background::run_on(
+		q{SET LOCAL snapcache.debug_resolve_always = on;
+		  DO 'BEGIN FOR i IN 1 .. 3000 LOOP PERFORM FROM held LIMIT 0; END LOOP; END'},
+		map    { $_->server->session }
+		  grep { ($_->{variant}{state} // '') eq 'assisting' } @subjects);
 	return;
 }
 
