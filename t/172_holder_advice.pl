@@ -87,7 +87,7 @@ unlike($node->safe_psql('postgres', $reason), qr/held back/, 'and their holder r
 
 my $advice = expect(
 	$dequeue,
-	qr/Dead row versions are slowing table "public\.jobs": it has 1990, .* about 28\d pages .* held back by process \d+ \(application "dump", user "alice", database "postgres"\), whose age is \d+ transactions\. Pruning would get past that\. For that table, the cheapest step is to run SELECT snapcache_prune_add\('public\.jobs'\)\.$/,
+	qr/Dead row versions are slowing table "public\.jobs": it has 1990, .* about 28\d page reads\. .* held back by process \d+ \(application "dump", user "alice", database "postgres"\), whose age is \d+ transactions\. Pruning would get past that\. For that table, the cheapest step is to run SELECT snapcache_prune_add\('public\.jobs'\)\.$/,
 	'the advice names table, holder and step, and not an older reader of another database');
 unlike($advice, qr/cost this load little/, 'and does not call the load harmless');
 is(slowed(), 'jobs|1990|f|t', 'the view has that table alone');
@@ -159,5 +159,14 @@ is(slowed(), 'part|1990|t|t', 'a partition counts as listed with its parent');
 $node->safe_psql('other', "ROLLBACK PREPARED 'p'");
 unlike($node->safe_psql('postgres', $reason), qr/held back/, 'the alarm ends with its holder');
 $elsewhere->quit;
+
+my $standby = feedback_standby($node, 'replica', 'fed');
+my $report = open_reader($standby, 'postgres', 'report');
+$node->poll_query_until('postgres', 'SELECT count(xmin) = 1 FROM pg_replication_slots') or die 'no feedback';
+fill('parted', 10);
+expect($scan, qr/held back by standby "replica" \(process \d+\).* end what holds it/, 'a standby is named');
+$standby->stop('immediate');
+$report->{run}->kill_kill;
+expect($scan, qr/held back by physical slot "fed".* end what holds it/, 'and then the slot that it leaves');
 
 done_testing();
