@@ -22,7 +22,7 @@ my $other_version = qr/has version \d+ of the snapshot hooks, not version \d+/;
 
 # What the test module poses as, the cause and the remedy
 my @cases = (
-	[ 'absent', qr/built without the snapshot hooks/, qr/with the patches/ ],
+	['absent'],
 	[ 'older', $other_version, qr/rebuild the server with the patches/ ],
 	[ 'newer', $other_version, qr/install the release of snapcache that/ ],
 	[ 'taken', qr/another library has taken/, qr/remove that library/ ]);
@@ -49,6 +49,11 @@ for my $case (@cases)
 
 	my @warnings =
 	  slurp_file($node->logfile, $offset) =~ /(WARNING:.*\n.*)/g;
+	if (!defined $cause)
+	{
+		is(scalar @warnings, 0, "$pose: no warning");
+		next;
+	}
 	is(scalar @warnings, 1, "$pose: one warning");
 	like(
 		$warnings[0],
