@@ -22,6 +22,7 @@
 #include "counters.h"
 #include "overflow/parent_list_shared.h"
 #include "overflow/resolve.h"
+#include "overflow/room.h"
 #include "prune/hooks.h"
 #include "settings.h"
 #include "sql_api.h"
@@ -43,6 +44,7 @@ request_shmem(void)
 	sc_state_shmem_request();
 	sc_counters_shmem_request();
 	sc_parents_shmem_request();
+	sc_room_shmem_request();
 	sc_cache_shmem_request();
 	sc_sample_shmem_request();
 	sc_overflow_shmem_request();
@@ -70,6 +72,9 @@ startup_shmem(void)
 	sc_dead_reads_shmem_init();
 	sc_prune_shmem_init();
 	LWLockRelease(AddinShmemInitLock);
+
+	sc_room_shmem_init();
+	sc_announce();
 }
 
 void
@@ -81,6 +86,7 @@ _PG_init(void)
 
 	sc_define_settings();
 	sc_cache_attach();
+	sc_room_configure();
 	sc_resolve_install_hooks();
 	sc_sample_install_hooks();
 	sc_overflow_install_hooks();

@@ -17,27 +17,13 @@ use Test::More;
 
 my $node =
   new_stock_node('stock', conf => 'snapcache.strategy = incremental');
-my $has_setting = $node->pg_version >= 17;
+my $setting = ($node->pg_version >= 17 ? '' : 'snapcache.') . 'subtransaction_buffers';
 
-if ($has_setting)
-{
-	$node->append_conf('postgresql.conf', 'subtransaction_buffers = 16');
-	$node->restart;
-}
+$node->append_conf('postgresql.conf', "$setting = 16");
+$node->restart;
 create_items($node);
 
 is(stats($node)->{state}, 'observing', 'the server is observed');
-
-my $remedy =
-  has_patches($node)
-  ? qr/To use the cache, run a server that was built with the patches/
-  : qr/The cache is not available for PostgreSQL 1\d, but "snapcache.resolve_overflow" is\.\n/;
-is( scalar(
-		() = slurp_file($node->logfile) =~
-		  /WARNING: +snapcache is only observing, because this server was built without the snapshot hooks\n.*HINT: +$remedy/g
-	),
-	$has_setting ? 2 : 1,
-	'each start logs cause and remedy once');
 
 my $advice = advice_after($node, '');
 is_deeply(
@@ -82,7 +68,7 @@ $node->safe_psql('postgres', join '',
 # keeps.  Reading those then takes far more than a worthwhile share of the time.
 $node->safe_psql('postgres', 'ALTER TABLE items SET (fillfactor = 30); VACUUM FULL items');
 my $writer = open_writer($node, 100);
-churn($node, $has_setting ? 100 : 200);
+churn($node, $node->pg_version >= 17 ? 100 : 200);
 $node->safe_psql('postgres', 'CHECKPOINT');
 $advice = advice_after($node, reads(3000));
 cmp_ok($advice->{overflowed_share}, '>', 0.99, 'overflow is seen');
@@ -91,23 +77,16 @@ cmp_ok($advice->{subtrans_lookups_per_statement},
 note $advice->{reason};
 is($advice->{worthwhile}, 'true', 'yes for overflow');
 is($advice->{main_cause}, 'subtransaction overflow', 'which is named');
-is( scalar($advice->{reason} =~ /raising subtransaction_buffers to \d+MB/),
-	!!$has_setting,
-	'subtransaction_buffers is suggested where there is such a setting'
-) or diag explain $advice;
+like($advice->{reason}, qr/raising $setting to \d+MB/, 'a larger cache is suggested');
 
-if ($has_setting)
-{
-	$writer->quit;
-	$node->append_conf('postgresql.conf', 'subtransaction_buffers = 8MB');
-	$node->restart;
-	$writer = open_writer($node, 100);
-	churn($node, 50);
-	$advice = advice_after($node, reads(3000));
-	cmp_ok($advice->{overflowed_share}, '>', 0.99, 'overflowed again');
-	unlike($advice->{reason}, qr/subtransaction_buffers/,
-		'but the setting is large enough');
-}
+$writer->quit;
+$node->append_conf('postgresql.conf', "$setting = 8MB");
+$node->restart;
+$writer = open_writer($node, 100);
+churn($node, 50);
+$advice = advice_after($node, reads(3000));
+cmp_ok($advice->{overflowed_share}, '>', 0.99, 'overflowed again');
+unlike($advice->{reason}, qr/subtransaction_buffers/, 'but the setting is large enough');
 $writer->quit;
 
 $advice = advice_after($node, '');

@@ -14,8 +14,9 @@ use SnapcacheStock;
 use SnapcacheTest;
 use Test::More;
 
-my $node = new_stock_node('stock', conf => 'snapcache.strategy = incremental');
-my $limit = $node->pg_version >= 16 ? 1024 : 256;
+my $node = new_stock_node('stock',
+	conf => "snapcache.strategy = incremental\nsnapcache.debug_resolve_always = on");
+my $limit = 256;
 my $load = reads(600);
 my $resolve = 'SET snapcache.resolve_overflow = on;';
 
@@ -65,6 +66,11 @@ is( scalar($advice->{reason} =~ /there are no patches for PostgreSQL/),
 my $second = open_writer($node, 65);
 like(advice($node)->{reason}, qr/"batch".*oldest of several/, 'of two culprits, the older');
 finish($second);
+
+like(
+	advice_after($node, 'SET snapcache.debug_resolve_always = off;' . $load)->{reason},
+	qr/would gain little from snapcache.resolve_overflow/,
+	'resolving is not offered for statements that it would pass over');
 
 $advice = advice_after($node, $resolve . $load);
 is($advice->{subtrans_lookups_per_statement},
