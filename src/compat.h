@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * compat.h
- *	  Every difference between the supported PostgreSQL majors.
+ *	  The differences between the supported majors, but for prune/remove.c's.
  *
  *-------------------------------------------------------------------------
  */
@@ -73,27 +73,6 @@
 #endif
 
 #define SC_BUILT_FOR_PRUNING (PG_VERSION_NUM % 10000 >= SC_OLDEST_PRUNING_MINOR)
-
-/* Prune a page, taking each committed updater before the cutoff for old enough. */
-#if !SC_BUILT_FOR_PRUNING
-#define sc_heap_page_prune(rel, buffer, cutoff, removed, now_dead) \
-	elog(ERROR, "snapcache was built without pruning")
-#elif PG_VERSION_NUM < 170000
-#define sc_heap_page_prune(rel, buffer, cutoff, removed, now_dead) \
-	(*(removed) = heap_page_prune(rel, buffer, cutoff, GlobalVisTestFor(rel), \
-								  InvalidTransactionId, 0, now_dead, NULL))
-#else
-#define sc_heap_page_prune(rel, buffer, cutoff, removed, now_dead) \
-	do { \
-		struct VacuumCutoffs cutoffs_ = {.OldestXmin = (cutoff)}; \
-		PruneFreezeResult result_; \
-		OffsetNumber offset_; \
-		heap_page_prune_and_freeze(rel, buffer, GlobalVisTestFor(rel), 0, &cutoffs_, &result_, \
-								   PRUNE_ON_ACCESS, &offset_, NULL, NULL); \
-		*(removed) = result_.ndeleted; \
-		*(now_dead) = result_.nnewlpdead; \
-	} while (0)
-#endif
 
 #if PG_VERSION_NUM < 160000
 #define sc_table_stat(entry, name) ((entry)->n_##name)

@@ -154,4 +154,25 @@ for my $through ('feedback', 'slot')
 	$_->quit for $remote, $reader;
 }
 
+# Without feedback, a removal conflicts with a standby's query as any other does.
+# The reader keeps the first row, and with it the page's cutoff.
+$standby->append_conf('postgresql.conf', "hot_standby_feedback = off\nmax_standby_streaming_delay = 0");
+$standby->restart;
+$node->poll_query_until('postgres', 'SELECT count(xmin) = 0 FROM pg_replication_slots') or die 'still feedback';
+$node->safe_psql('postgres', q{CREATE TABLE jobs AS SELECT 1 n; SELECT snapcache_prune_add('jobs')});
+$reader = session($node, DUMP . 'SELECT');
+$node->safe_psql('postgres', 'DELETE FROM jobs; INSERT INTO jobs VALUES (2)');
+$node->wait_for_catchup($standby);
+
+my $offset = -s $standby->logfile;
+my $remote = session($standby, DUMP . 'TABLE jobs');
+$node->safe_psql('postgres', 'DELETE FROM jobs');
+ok(wait_until(sub { removed($node, 'jobs') == 1 }), 'a row goes from a page that has one which must stay');
+commit_something($node);
+$node->wait_for_catchup($standby);
+like(slurp_file($standby->logfile, $offset), qr/conflict with recovery/, 'without feedback, its query is canceled');
+is($reader->query_safe('TABLE jobs'), 1, 'the reader has its row');
+$remote->{run}->kill_kill;
+$reader->quit;
+
 done_testing();

@@ -58,14 +58,9 @@ sc_horizon_add_range(PruneHorizon *horizon, const PassedRange *range)
 }
 
 static bool
-may_see_any(const PassedRange *range, const UpdatedVersion *versions, int nversions)
+may_see(const PassedRange *range, const UpdatedVersion *version)
 {
-	for (int i = 0; i < nversions; i++)
-	{
-		if (versions[i].inserter < range->xmax && versions[i].updater >= range->xmin)
-			return true;
-	}
-	return false;
+	return version->inserter < range->xmax && version->updater >= range->xmin;
 }
 
 static void
@@ -78,24 +73,11 @@ lower(PageCutoff *page, Blocker blocker)
 	}
 }
 
-/*
- * The cutoff for a page that has these versions, and that can't change until
- * it has been pruned.  Their updaters may commit at any time.
- */
-PageCutoff
-sc_page_cutoff(const PruneHorizon *horizon, const TableTraits *table,
-			   const UpdatedVersion *versions, int nversions,
-			   bool (*has_committed) (TransactionId xid))
+/* The limit for this table and this moment, whatever a page has */
+static PageCutoff
+table_cutoff(const PruneHorizon *horizon, const TableTraits *table, bool (*has_committed) (TransactionId xid))
 {
 	PageCutoff	page = {.cutoff = horizon->limit};
-
-	for (int i = 0; i < nversions; i++)
-	{
-		Blocker		updater = {.xmin = versions[i].updater};
-
-		if (!versions[i].committed)
-			lower(&page, updater);
-	}
 
 	/* Unless a writer has committed, no committed updater is its subxid. */
 	for (int i = 0; i < horizon->nwriters; i++)
@@ -106,22 +88,65 @@ sc_page_cutoff(const PruneHorizon *horizon, const TableTraits *table,
 
 	for (const PassedRange *range = horizon->ranges; range < horizon->ranges + horizon->nranges; range++)
 	{
-		Blocker		blocker = *range;
+		Blocker		follower = *range;
 
-		blocker.followed &= table->bit;
-		blocker.may_lock_keys &= table->referenced;
-		if (blocker.followed != 0 || blocker.may_lock_keys ||
-			(range->xmin < page.cutoff && may_see_any(range, versions, nversions)))
-			lower(&page, blocker);
+		follower.followed &= table->bit;
+		follower.may_lock_keys &= table->referenced;
+		if (follower.followed != 0 || follower.may_lock_keys)
+			lower(&page, follower);
+	}
+	return page;
+}
+
+/*
+ * Decide what goes of these versions, which have just been read from a page that
+ * can't change until it has been pruned.  Their updaters may commit at any time.
+ */
+PageCutoff
+sc_page_cutoff(const PruneHorizon *horizon, const TableTraits *table,
+			   UpdatedVersion *versions, int nversions,
+			   bool (*has_committed) (TransactionId xid))
+{
+	PageCutoff	page = table_cutoff(horizon, table, has_committed);
+	uint64		limit = page.cutoff;
+	bool		is_held = page.blocker.xmin != 0;
+	bool		any_too_new = false;
+
+	for (UpdatedVersion *version = versions; version < versions + nversions; version++)
+	{
+		Blocker		updater = {.xmin = version->updater};
+
+		if (!version->committed)
+			lower(&page, updater);
+		version->goes_alone = version->is_single && version->committed && version->updater < limit;
+
+		for (const PassedRange *range = horizon->ranges; range < horizon->ranges + horizon->nranges; range++)
+		{
+			Blocker		reader = {.xmin = range->xmin,.xmax = range->xmax};
+
+			if (!may_see(range, version))
+				continue;
+			lower(&page, reader);
+			version->goes_alone = false;
+		}
 	}
 
-	for (int i = 0; i < nversions; i++)
+	for (UpdatedVersion *version = versions; version < versions + nversions; version++)
 	{
-		if (versions[i].updater < page.cutoff)
-			page.newest_removed = Max(page.newest_removed, versions[i].updater);
+		bool		is_passed = version->updater < page.cutoff;
+
+		version->goes_alone &= !is_passed;
+		page.passes_some |= is_passed;
+		if (is_passed || version->goes_alone)
+			page.newest_removed = Max(page.newest_removed, version->updater);
 		else
 			page.keeps_some = true;
+		any_too_new |= version->is_single && version->updater >= limit;
 	}
+
+	/* Those can go soon, whoever blocks the rest. */
+	if (any_too_new && !is_held)
+		page.blocker.xmin = 0;
 	return page;
 }
 

@@ -46,6 +46,9 @@ typedef struct UpdatedVersion
 	uint64		inserter;		/* zero if frozen */
 	uint64		updater;
 	bool		committed;		/* otherwise the updater is running */
+	bool		is_single;		/* is it in no HOT chain? */
+	bool		goes_alone;		/* output: is it to go, though the cutoff
+								 * keeps it? */
 } UpdatedVersion;
 
 /* What the cutoff needs to know of a table */
@@ -65,7 +68,8 @@ typedef struct PageCutoff
 {
 	uint64		cutoff;
 	Blocker		blocker;
-	uint64		newest_removed; /* the latest updater that it passes, or zero */
+	uint64		newest_removed; /* the latest updater of all that go, or zero */
+	bool		passes_some;	/* is any updater before the cutoff? */
 	bool		keeps_some;		/* will an updated version remain? */
 } PageCutoff;
 
@@ -74,7 +78,7 @@ extern bool sc_is_still_blocked(const PruneHorizon *horizon, const Blocker *bloc
 								bool (*is_running) (TransactionId xid));
 extern bool sc_leaves_gap(const PruneHorizon *horizon, const PageCutoff *page);
 extern PageCutoff sc_page_cutoff(const PruneHorizon *horizon, const TableTraits *table,
-								 const UpdatedVersion *versions, int nversions,
+								 UpdatedVersion *versions, int nversions,
 								 bool (*has_committed) (TransactionId xid));
 
 /* The 64-bit form of an xid that is within 2^31 of a known one */

@@ -26,10 +26,10 @@
  * A transaction that could get the error of chain_guard.c is passed when it is
  * snapcache.debug_prune_min_age old.  Others need only this part of that time.
  */
-#define EARLY_FRACTION 5
+#define EARLY_FRACTION 10
 
 /* That time is divided into so many steps, each of which records an xmax. */
-#define AGE_STEPS 10
+#define AGE_STEPS 40
 
 /*
  * The oldest xids that a snapshot sees as running, in ascending order.  There is

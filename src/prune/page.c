@@ -8,14 +8,11 @@
 #include "postgres.h"
 
 #include "access/heapam.h"
-#include "commands/vacuum.h"
-#include "pgstat.h"
 #include "storage/freespace.h"
-#include "utils/snapmgr.h"
 
-#include "compat.h"
 #include "prune/chain_guard.h"
 #include "prune/page.h"
+#include "prune/remove.h"
 
 /* Returns false if the tuple has no updater, or goes whatever the cutoff is. */
 static bool
@@ -39,11 +36,13 @@ describe_version(HeapTuple tuple, Buffer buffer, uint64 known_xid, UpdatedVersio
 	version->inserter = sc_xid_near(known_xid, HeapTupleHeaderGetXmin(header));
 	version->updater = sc_xid_near(known_xid, updater);
 	version->committed = state == HEAPTUPLE_RECENTLY_DEAD;
+	version->is_single = (header->t_infomask2 & (HEAP_ONLY_TUPLE | HEAP_HOT_UPDATED)) == 0;
 	return true;
 }
 
 static int
-find_updated_versions(Relation relation, Buffer buffer, uint64 known_xid, UpdatedVersion *versions)
+find_updated_versions(Relation relation, Buffer buffer, uint64 known_xid,
+					  UpdatedVersion *versions, OffsetNumber *offsets)
 {
 	Page		page = BufferGetPage(buffer);
 	OffsetNumber last = Min(PageGetMaxOffsetNumber(page), MaxHeapTuplesPerPage);
@@ -60,24 +59,30 @@ find_updated_versions(Relation relation, Buffer buffer, uint64 known_xid, Update
 		tuple.t_len = ItemIdGetLength(item);
 		ItemPointerSet(&tuple.t_self, BufferGetBlockNumber(buffer), offset);
 		if (describe_version(&tuple, buffer, known_xid, &versions[count]))
-			count++;
+			offsets[count++] = offset;
 	}
 	return count;
 }
 
-/* Returns the number of versions that core has removed. */
+/* Returns the number of versions that have gone. */
 static int
-prune_with_cutoff(Relation relation, Buffer buffer, TransactionId cutoff)
+remove_versions(Relation relation, Buffer buffer, const PageCutoff *page,
+				const UpdatedVersion *versions, OffsetNumber *offsets, int nversions)
 {
-	int			removed = 0;
-	int			now_dead = 0;
+	int			count = 0;
 
-	sc_heap_page_prune(relation, buffer, cutoff, &removed, &now_dead);
+	for (int i = 0; i < nversions; i++)
+	{
+		if (versions[i].goes_alone)
+			offsets[count++] = offsets[i];
+	}
 
-	/* As in heap_page_prune_opt(), a dead line pointer still needs VACUUM. */
-	if (removed > now_dead)
-		pgstat_update_heap_dead_tuples(relation, removed - now_dead);
-	return removed;
+	/* These come first, since core may by now find them removable by itself. */
+	if (count > 0)
+		sc_remove_singles(relation, buffer, offsets, count, (TransactionId) page->newest_removed);
+	if (page->passes_some)
+		count += sc_remove_before(relation, buffer, (TransactionId) page->cutoff);
+	return count;
 }
 
 PageResult
@@ -86,6 +91,8 @@ sc_prune_page(const Survey *survey, const OpenTable *table, BlockNumber block, B
 	const PruneHorizon *horizon = &survey->horizon;
 	PageResult	result = {.outcome = PAGE_BUSY};
 	UpdatedVersion versions[MaxHeapTuplesPerPage];
+	OffsetNumber offsets[MaxHeapTuplesPerPage];
+	int			nversions;
 	Buffer		buffer = ReadBufferExtended(table->relation, MAIN_FORKNUM, block, RBM_NORMAL, strategy);
 	PageCutoff	page;
 	Size		free_space;
@@ -96,17 +103,15 @@ sc_prune_page(const Survey *survey, const OpenTable *table, BlockNumber block, B
 		return result;
 	}
 
-	page = sc_page_cutoff(horizon, &table->traits, versions,
-						  find_updated_versions(table->relation, buffer, horizon->limit, versions),
-						  TransactionIdDidCommit);
+	nversions = find_updated_versions(table->relation, buffer, horizon->limit, versions, offsets);
+	page = sc_page_cutoff(horizon, &table->traits, versions, nversions, TransactionIdDidCommit);
 	if (sc_leaves_gap(horizon, &page) && !sc_announce_gap(table->shared, page.newest_removed, survey->followers))
 	{
 		UnlockReleaseBuffer(buffer);
 		return result;
 	}
 
-	if (page.newest_removed != 0)
-		result.removed = prune_with_cutoff(table->relation, buffer, (TransactionId) page.cutoff);
+	result.removed = remove_versions(table->relation, buffer, &page, versions, offsets, nversions);
 	free_space = PageGetHeapFreeSpace(BufferGetPage(buffer));
 	UnlockReleaseBuffer(buffer);
 

@@ -25,13 +25,14 @@ static dlist_head set_aside = DLIST_STATIC_INIT(set_aside);
 static void
 line_up(QueuedPage *page, uint64 next_xid)
 {
+	page->blocker.xmin = 0;
 	page->ready_at = next_xid;
 	dlist_push_tail(&in_line, &page->node);
 }
 
 /*
- * Put a page in line, or set it aside if it has a blocker.  One that is here
- * already keeps its place.  Returns false if there is no room.
+ * Put a page in line, or set it aside if it has a blocker.  One that is in
+ * line already keeps its place.  Returns false if there is no room.
  */
 bool
 sc_queue_page(PageKey key, uint64 next_xid, const Blocker *blocker)
@@ -56,8 +57,10 @@ sc_queue_page(PageKey key, uint64 next_xid, const Blocker *blocker)
 		return false;
 
 	page->changed_before = next_xid;
-	if (found)
+	if (found && page->blocker.xmin == 0)
 		return true;
+	if (found)
+		dlist_delete(&page->node);
 
 	if (blocker == NULL || blocker->xmin == 0)
 		line_up(page, next_xid);

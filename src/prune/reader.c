@@ -55,7 +55,7 @@ typedef struct OpenQuery
 	bool		was_passed;		/* before the query began? */
 } OpenQuery;
 
-static struct
+typedef struct TransactionInfo
 {
 	LocalTransactionId lxid;
 	HoldReason	hold;
@@ -63,15 +63,18 @@ static struct
 	XidRange	range;			/* of its snapshot, if it has one */
 	Moment		moment;			/* of the same */
 	Passes		passes;			/* as of the last publish() */
-} xact;
+} TransactionInfo;
 
-static struct
+typedef struct StatementInfo
 {
 	TimestampTz start;
 	HoldReason	hold;
 	XidRange	range;
 	Moment		held_since;		/* of the first snapshot admitted with a hold */
-} statement;
+} StatementInfo;
+
+static TransactionInfo xact;
+static StatementInfo statement;
 
 static dlist_head open_queries = DLIST_STATIC_INIT(open_queries);
 static int	nopen_queries = 0;
@@ -98,7 +101,7 @@ range_of(Snapshot snapshot, uint64 followed)
 static inline void
 forget_snapshots_of_statement(void)
 {
-	statement.	range.xmin = statement.held_since.xmax = InvalidTransactionId;
+	statement.range.xmin = statement.held_since.xmax = InvalidTransactionId;
 }
 
 static pg_noinline void
@@ -110,12 +113,12 @@ note_transaction_snapshot(void)
 	if (!snapshot->copied)
 		return;
 
-	xact.		range = range_of(snapshot, 0);
-	xact.		moment = moment_of(snapshot);
+	xact.range = range_of(snapshot, 0);
+	xact.moment = moment_of(snapshot);
 
 	/* A transaction with a safe snapshot has no SERIALIZABLEXACT. */
 	if (ShareSerializableXact() != NULL)
-		xact.		hold = HOLD_SERIALIZABLE;
+		xact.hold = HOLD_SERIALIZABLE;
 }
 
 /* Forget a transaction or statement that has ended, and notice what has begun. */
@@ -127,19 +130,19 @@ catch_up(void)
 	if (xact.lxid != sc_proc_lxid(MyProc))
 	{
 		memset(&xact, 0, sizeof(xact));
-		xact.		lxid = sc_proc_lxid(MyProc);
+		xact.lxid = sc_proc_lxid(MyProc);
 
 		/* Any other process may have snapshots that no hook is shown. */
 		if (MyBackendType != B_BACKEND && !IsParallelWorker())
-			xact.		hold = HOLD_UNKNOWN;
+			xact.hold = HOLD_UNKNOWN;
 
 		/* A procedure's statement goes on, but its snapshots do not. */
 		forget_snapshots_of_statement();
 	}
 	if (statement.start != start)
 	{
-		statement.	start = start;
-		statement.	hold = HOLD_NONE;
+		statement.start = start;
+		statement.hold = HOLD_NONE;
 
 		forget_snapshots_of_statement();
 	}
@@ -214,7 +217,7 @@ publish(void)
 		}
 	}
 
-	xact.		passes = sc_slot_publish(&state);
+	xact.passes = sc_slot_publish(&state);
 }
 
 static inline void
@@ -331,7 +334,7 @@ sc_reader_admit(Snapshot snapshot, HoldReason hold, uint64 followed)
 		hold = HOLD_UNKNOWN;
 	}
 	if (hold != HOLD_NONE)
-		statement.	hold = hold;
+		statement.hold = hold;
 
 	if (snapshot == InvalidSnapshot)
 	{
@@ -355,7 +358,7 @@ sc_reader_admit(Snapshot snapshot, HoldReason hold, uint64 followed)
 
 	if (hold != HOLD_NONE && !TransactionIdIsValid(statement.held_since.xmax) &&
 		!is_transaction_snapshot(snapshot) && !is_passed_since_admission(snapshot))
-		statement.	held_since = moment_of(snapshot);
+		statement.held_since = moment_of(snapshot);
 }
 
 static void
@@ -409,7 +412,7 @@ sc_reader_release_holds(QueryDesc *query)
 
 	catch_up();
 	open->hold = statement.hold = HOLD_NONE;
-	statement.	held_since.xmax = InvalidTransactionId;
+	statement.held_since.xmax = InvalidTransactionId;
 
 	publish();
 }
@@ -419,7 +422,7 @@ void
 sc_reader_hold_transaction(HoldReason hold)
 {
 	catch_up();
-	xact.		hold = hold;
+	xact.hold = hold;
 
 	sc_reader_admit(ActiveSnapshotSet() ? GetActiveSnapshot() : InvalidSnapshot, HOLD_NONE, 0);
 }
@@ -435,7 +438,7 @@ void
 sc_reader_note_import(void)
 {
 	catch_up();
-	xact.		imported = true;
+	xact.imported = true;
 
 	publish();
 }
@@ -445,7 +448,7 @@ void
 sc_reader_end_statement(void)
 {
 	catch_up();
-	statement.	hold = HOLD_NONE;
+	statement.hold = HOLD_NONE;
 
 	forget_snapshots_of_statement();
 	publish();
@@ -459,7 +462,7 @@ sc_reader_end_statement(void)
 bool
 sc_reader_may_meet_gaps(Snapshot snapshot)
 {
-	return (xact.passes.count > 0 || xact.imported) &&is_transaction_snapshot(snapshot);
+	return (xact.passes.count > 0 || xact.imported) && is_transaction_snapshot(snapshot);
 }
 
 bool

@@ -34,7 +34,7 @@
 #define CHORES_MS 250
 
 /* How many pages a sweep reads in one round, and how many it may skip */
-#define SWEEP_READS 64
+#define SWEEP_READS 32
 #define SWEEP_SKIPS 32768
 
 typedef struct Round

@@ -27,7 +27,7 @@ static const long pause_ms[] = {
 	[ROUND_IDLE] = 100,
 	[ROUND_WATCHING] = 100,
 	[ROUND_PASSING] = 10,
-	[ROUND_PRUNED] = 5,
+	[ROUND_PRUNED] = 2,
 };
 
 PGDLLEXPORT void snapcache_pruner_main(Datum database_oid);

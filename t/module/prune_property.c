@@ -24,6 +24,7 @@
 
 #define NUM_XIDS		250
 #define NUM_ROWS		3
+#define COLD_ROW		2		/* its updates are never HOT */
 #define NUM_WRITERS		4
 #define NUM_READERS		8
 #define NO_XID			(-1)
@@ -253,19 +254,31 @@ prune_page(void)
 {
 	TableTraits table = {0};
 	UpdatedVersion updated[lengthof(history.versions)];
+	Version    *described[lengthof(history.versions)];
 	bool		chain_goes[NUM_ROWS] = {0};
 	int			count = 0;
 	PageCutoff	page;
 
-	for (const Version *version = history.versions; version < history.versions + history.nversions; version++)
+	for (Version *version = history.versions; version < history.versions + history.nversions; version++)
 	{
 		if (version->removed || !is_updated(version))
 			continue;
+		described[count] = version;
+		updated[count].is_single = version->row == COLD_ROW;
 		updated[count].inserter = stored_xid(version->inserter);
 		updated[count].updater = stored_xid(version->updater);
 		updated[count++].committed = fate_of(version->updater) == COMMITTED;
 	}
 	page = sc_page_cutoff(&history.horizon, &table, updated, count, has_committed);
+
+	for (int i = 0; i < count; i++)
+	{
+		if (updated[i].goes_alone)
+		{
+			check_removal(described[i]);
+			described[i]->removed = true;
+		}
+	}
 
 	/*
 	 * Core looks at the updaters again, and so may find that one has
@@ -281,6 +294,7 @@ prune_page(void)
 
 		if (version->removed || !is_updated(version))
 			continue;
+		chain_goes[COLD_ROW] = false;
 		chain_goes[version->row] |= fate_of(version->updater) == COMMITTED &&
 			TransactionIdPrecedes((TransactionId) full_xid(version->updater), (TransactionId) page.cutoff);
 		if (chain_goes[version->row])
