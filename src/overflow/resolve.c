@@ -271,28 +271,34 @@ forget_export(void *arg)
 	may_export = false;
 }
 
+static pg_noinline void
+before_export(ObjectAccessType access, Oid classId, Oid objectId, int subId, void *arg)
+{
+	static MemoryContextCallback at_xact_end = {.func = forget_export};
+
+	may_export = true;
+	MemoryContextRegisterResetCallback(TopTransactionContext, &at_xact_end);
+
+	/* A stable function exports the snapshot of the query that calls it. */
+	for (const Loan *loan = innermost_loan; loan != NULL; loan = loan->outer)
+	{
+		if (is_for_export(loan->snapshot))
+			restore_snapshot(loan);
+	}
+
+	if (next_object_access != NULL)
+		next_object_access(access, classId, objectId, subId, arg);
+}
+
 /*
  * object_access_hook
  */
 static void
 watch_for_export(ObjectAccessType access, Oid classId, Oid objectId, int subId, void *arg)
 {
-	static MemoryContextCallback at_xact_end = {.func = forget_export};
-
-	if (unlikely(access == OAT_FUNCTION_EXECUTE && objectId == F_PG_EXPORT_SNAPSHOT) && !may_export)
-	{
-		may_export = true;
-		MemoryContextRegisterResetCallback(TopTransactionContext, &at_xact_end);
-
-		/* A stable function exports the snapshot of the query that calls it. */
-		for (const Loan *loan = innermost_loan; loan != NULL; loan = loan->outer)
-		{
-			if (is_for_export(loan->snapshot))
-				restore_snapshot(loan);
-		}
-	}
-
-	if (next_object_access != NULL)
+	if (unlikely(objectId == F_PG_EXPORT_SNAPSHOT && access == OAT_FUNCTION_EXECUTE) && !may_export)
+		before_export(access, classId, objectId, subId, arg);
+	else if (next_object_access != NULL)
 		next_object_access(access, classId, objectId, subId, arg);
 }
 

@@ -122,7 +122,7 @@ sc_guard_query(QueryDesc *query)
 	TransactionId xmin = endangered_xmin(query->snapshot);
 	ListCell   *cell;
 
-	if (likely(!TransactionIdIsValid(xmin) && !sc_reader_was_passed()) || query->planstate == NULL)
+	if (query->planstate == NULL)
 		return;
 
 	foreach(cell, plan->rowMarks)

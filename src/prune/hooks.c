@@ -46,6 +46,9 @@ static ExecutorFinish_hook_type next_executor_finish = NULL;
 static ProcessUtility_hook_type next_process_utility = NULL;
 static object_access_hook_type next_object_access = NULL;
 
+/* The last query that is_whole_statement() was true of.  It may be gone. */
+static const QueryDesc *whole_query = NULL;
+
 static inline bool
 reads_ctid(PlannedStmt *plan)
 {
@@ -113,6 +116,14 @@ is_for_cursor(void)
 	return ActivePortal != NULL && ActivePortal->name[0] != '\0' && ActivePortal->status == PORTAL_DEFINED;
 }
 
+/* Is this query all of a client's statement, with a transaction that goes on? */
+static inline bool
+is_whole_statement(QueryDesc *query)
+{
+	return IsTransactionBlock() && ActivePortal != NULL && ActivePortal->name[0] == '\0' &&
+		list_length(ActivePortal->stmts) == 1 && linitial(ActivePortal->stmts) == query->plannedstmt;
+}
+
 /*
  * ExecutorStart_hook
  */
@@ -129,29 +140,24 @@ prune_executor_start(QueryDesc *query, int eflags)
 
 	sc_reader_admit(query->snapshot, hold, followed);
 	next_executor_start(query, eflags);
-	sc_reader_keep_open(query, hold, followed);
+	if (is_whole_statement(query))
+		whole_query = query;
+
+	/* Any other query runs to its end within the client's statement. */
+	if (plan->commandType == CMD_SELECT)
+		sc_reader_keep_open(query, hold, followed);
 
 	if (hold != HOLD_WRITES || (eflags & EXEC_FLAG_EXPLAIN_ONLY))
 		return;
-	if (query->snapshot != InvalidSnapshot)
+	if (unlikely(sc_reader_may_have_gaps()) && query->snapshot != InvalidSnapshot)
 		sc_guard_query(query);
 	if (plan->commandType != CMD_SELECT || plan->hasModifyingCTE)
 		sc_watch_writes(query->estate, query->planstate);
 }
 
-/* Is this query all of a client's statement, with a transaction that goes on? */
-static inline bool
-is_whole_statement(QueryDesc *query)
-{
-	return ActivePortal != NULL && ActivePortal->name[0] == '\0' && list_length(ActivePortal->stmts) == 1 &&
-		linitial(ActivePortal->stmts) == query->plannedstmt && IsTransactionBlock();
-}
-
-/*
- * ExecutorRun_hook: a SELECT's portal stays open after it has run to its end
- */
-static void
-prune_executor_run(SC_EXECUTOR_RUN_PARAMS)
+/* A SELECT's portal stays open after it has run to its end. */
+static pg_noinline void
+run_whole(SC_EXECUTOR_RUN_PARAMS)
 {
 	next_executor_run(SC_EXECUTOR_RUN_ARGS);
 	if (count == 0 && is_whole_statement(query) && ActivePortal->strategy == PORTAL_ONE_SELECT)
@@ -159,14 +165,36 @@ prune_executor_run(SC_EXECUTOR_RUN_PARAMS)
 }
 
 /*
- * ExecutorFinish_hook: any other query has ended when its triggers have
+ * ExecutorRun_hook
  */
 static void
-prune_executor_finish(QueryDesc *query)
+prune_executor_run(SC_EXECUTOR_RUN_PARAMS)
+{
+	if (query == whole_query)
+		run_whole(SC_EXECUTOR_RUN_ARGS);
+	else
+		next_executor_run(SC_EXECUTOR_RUN_ARGS);
+}
+
+/* Any other query has ended when its triggers have. */
+static pg_noinline void
+finish_whole(QueryDesc *query)
 {
 	next_executor_finish(query);
 	if (is_whole_statement(query) && ActivePortal->strategy != PORTAL_ONE_SELECT)
 		sc_reader_release_holds(query);
+}
+
+/*
+ * ExecutorFinish_hook
+ */
+static void
+prune_executor_finish(QueryDesc *query)
+{
+	if (query == whole_query)
+		finish_whole(query);
+	else
+		next_executor_finish(query);
 }
 
 /*
@@ -282,7 +310,7 @@ hold_for_function(Oid function)
 
 /* What has been prepared can be called at any time until the transaction ends. */
 static pg_noinline void
-before_function(Oid function)
+before_function(ObjectAccessType access, Oid classId, Oid function, int subId, void *arg)
 {
 	HoldReason	hold = HOLD_NONE;
 
@@ -297,6 +325,9 @@ before_function(Oid function)
 		sc_reader_hold_transaction(hold);
 	if (function == F_CURRTID2)
 		sc_guard_all_tables();
+
+	if (next_object_access != NULL)
+		next_object_access(access, classId, function, subId, arg);
 }
 
 /*
@@ -307,9 +338,8 @@ prune_object_access(ObjectAccessType access, Oid classId, Oid objectId, int subI
 {
 	if (access == OAT_FUNCTION_EXECUTE &&
 		(objectId >= FirstNormalObjectId || objectId == F_CURRTID2 || objectId == F_PG_EXPORT_SNAPSHOT))
-		before_function(objectId);
-
-	if (next_object_access != NULL)
+		before_function(access, classId, objectId, subId, arg);
+	else if (next_object_access != NULL)
 		next_object_access(access, classId, objectId, subId, arg);
 }
 

@@ -79,6 +79,9 @@ static StatementInfo statement;
 static dlist_head open_queries = DLIST_STATIC_INIT(open_queries);
 static int	nopen_queries = 0;
 
+/* This saves most statements an allocation. */
+static OpenQuery first_query;
+
 static inline Moment
 moment_of(Snapshot snapshot)
 {
@@ -376,7 +379,7 @@ void
 sc_reader_keep_open(QueryDesc *query, HoldReason hold, uint64 followed)
 {
 	MemoryContext context = query->estate->es_query_cxt;
-	OpenQuery  *open = MemoryContextAlloc(context, sizeof(OpenQuery));
+	OpenQuery  *open = nopen_queries == 0 ? &first_query : MemoryContextAlloc(context, sizeof(OpenQuery));
 
 	open->query = query;
 	open->hold = hold;
@@ -407,13 +410,14 @@ sc_reader_release_holds(QueryDesc *query)
 {
 	OpenQuery  *open = dlist_is_empty(&open_queries) ? NULL : dlist_tail_element(OpenQuery, node, &open_queries);
 
-	if (open == NULL || open->query != query || (open->hold == HOLD_NONE && statement.hold == HOLD_NONE))
+	if (open != NULL && open->query == query && open->hold != HOLD_NONE)
+		open->hold = HOLD_NONE;
+	else if (statement.hold == HOLD_NONE)
 		return;
 
 	catch_up();
-	open->hold = statement.hold = HOLD_NONE;
+	statement.hold = HOLD_NONE;
 	statement.held_since.xmax = InvalidTransactionId;
-
 	publish();
 }
 
@@ -462,13 +466,14 @@ sc_reader_end_statement(void)
 bool
 sc_reader_may_meet_gaps(Snapshot snapshot)
 {
-	return (xact.passes.count > 0 || xact.imported) && is_transaction_snapshot(snapshot);
+	return sc_reader_may_have_gaps() && is_transaction_snapshot(snapshot);
 }
 
+/* If not, no snapshot of this transaction needs a guard. */
 bool
-sc_reader_was_passed(void)
+sc_reader_may_have_gaps(void)
 {
-	return xact.passes.count > 0;
+	return xact.passes.count > 0 || xact.imported;
 }
 
 /*

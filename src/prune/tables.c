@@ -26,6 +26,7 @@ typedef struct Directory
 
 LWLock	   *sc_prune_lock = NULL;
 PrunedTable *sc_pruned_tables = NULL;
+pg_atomic_uint32 *sc_generation = NULL;
 
 static Directory *directory = NULL;
 static PrunedDatabase *databases = NULL;
@@ -51,6 +52,7 @@ sc_tables_shmem_init(void)
 
 	sc_prune_lock = sc_named_lock("SnapcachePrune");
 	directory = ShmemInitStruct("snapcache pruned tables", shmem_size(), &found);
+	sc_generation = &directory->generation;
 	sc_pruned_tables = (PrunedTable *) ((char *) directory + PG_CACHE_LINE_SIZE);
 	databases = (PrunedDatabase *) (sc_pruned_tables + snapcache_prune_max_tables);
 	if (found)
@@ -58,12 +60,6 @@ sc_tables_shmem_init(void)
 
 	pg_atomic_init_u32(&directory->generation, 1);
 	directory->ntables = directory->ndatabases = 0;
-}
-
-uint32
-sc_tables_generation(void)
-{
-	return pg_atomic_read_u32(&directory->generation);
 }
 
 /* Make backends look up their database and tables again. */

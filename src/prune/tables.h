@@ -60,11 +60,11 @@ typedef struct PrunedDatabase
 
 extern LWLock *sc_prune_lock;
 extern PrunedTable *sc_pruned_tables;
+extern pg_atomic_uint32 *sc_generation;
 
 extern void sc_tables_shmem_request(void);
 extern void sc_tables_shmem_init(void);
 
-extern uint32 sc_tables_generation(void);
 extern void sc_tables_changed(void);
 extern PrunedDatabase *sc_find_database(Oid database);
 extern PrunedDatabase *sc_enter_database(void);
@@ -74,5 +74,11 @@ extern PrunedTable *sc_enter_table(Oid relid);
 extern bool sc_unlist_tables_except(bool (*is_listed) (Oid relid));
 extern void sc_remove_unlisted(uint64 oldest);
 extern Oid	sc_find_gap(Oid relid, uint64 xmin);
+
+static inline uint32
+sc_tables_generation(void)
+{
+	return pg_atomic_read_u32(sc_generation);
+}
 
 #endif							/* SNAPCACHE_PRUNE_TABLES_H */

@@ -46,6 +46,9 @@ typedef struct KnownTable
 
 static dlist_head watches = DLIST_STATIC_INIT(watches);
 
+/* This saves most statements an allocation. */
+static Watch first_watch;
+
 static HTAB *known_tables = NULL;
 static uint32 known_generation = 0;
 static KnownTable last_known;
@@ -167,7 +170,7 @@ note_conflict(PrunedDatabase *database, ResultRelInfo *target)
 	ItemPointerSetInvalid(tid);
 }
 
-static void
+static pg_noinline void
 note_conflicts(Watch *watch, bool is_last)
 {
 	List	   *partitions = watch->modify->ps.state->es_tuple_routing_result_relations;
@@ -270,10 +273,10 @@ watch_node(PrunedDatabase *database, PlanState *node)
 	MemoryContext context = node->state->es_query_cxt;
 	Watch	   *watch;
 
-	if (!IsA(node, ModifyTableState) || !may_change_listed(database, (ModifyTableState *) node))
+	if (!may_change_listed(database, castNode(ModifyTableState, node)))
 		return;
 
-	watch = MemoryContextAlloc(context, sizeof(Watch));
+	watch = dlist_is_empty(&watches) ? &first_watch : MemoryContextAlloc(context, sizeof(Watch));
 	watch->database = database;
 	watch->modify = (ModifyTableState *) node;
 	watch->fetch = outerPlanState(node)->ExecProcNodeReal;
@@ -296,7 +299,7 @@ sc_watch_writes(EState *estate, PlanState *top)
 		return;
 
 	/* The top node is in that list too, unless it sets the command's tag. */
-	if (!list_member_ptr(estate->es_auxmodifytables, top))
+	if (IsA(top, ModifyTableState) && ((ModifyTableState *) top)->canSetTag)
 		watch_node(database, top);
 	foreach(cell, estate->es_auxmodifytables)
 		watch_node(database, lfirst(cell));
