@@ -104,25 +104,28 @@ find_gid(TransactionId xid, SPITupleTable **prepared)
 	return NULL;
 }
 
-/* The command that would end a holder.  We never run it. */
+/*
+ * The command that would end a holder.  We never run it, but a superuser may,
+ * so no function of a user's must fit its calls better.
+ */
 static char *
 ending_command(const HorizonHolder *holder, const char *gid)
 {
 	switch (holder->kind)
 	{
 		case HOLDER_SESSION:
-			return psprintf("SELECT pg_terminate_backend(%d);", holder->pid);
+			return psprintf("SELECT pg_catalog.pg_terminate_backend(%d);", holder->pid);
 		case HOLDER_PREPARED:
 			return psprintf("ROLLBACK PREPARED %s;", sc_quote_literal(gid));
 		case HOLDER_STANDBY:
 			/* If its walsender were ended, it would connect again. */
-			return pstrdup("ALTER SYSTEM SET hot_standby_feedback = off; SELECT pg_reload_conf();");
+			return pstrdup("ALTER SYSTEM SET hot_standby_feedback = off; SELECT pg_catalog.pg_reload_conf();");
 		case HOLDER_PHYSICAL_SLOT:
 		case HOLDER_LOGICAL_SLOT:
 			break;
 	}
-	return psprintf("%sSELECT pg_drop_replication_slot(%s);",
-					holder->pid != 0 ? psprintf("SELECT pg_terminate_backend(%d, 5000); ", holder->pid) : "",
+	return psprintf("%sSELECT pg_catalog.pg_drop_replication_slot(%s);",
+					holder->pid != 0 ? psprintf("SELECT pg_catalog.pg_terminate_backend(%d, 5000); ", holder->pid) : "",
 					sc_quote_literal(NameStr(holder->slot)));
 }
 

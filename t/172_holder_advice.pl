@@ -87,7 +87,7 @@ unlike($node->safe_psql('postgres', $reason), qr/held back/, 'and their holder r
 
 my $advice = expect(
 	$dequeue,
-	qr/Dead row versions are slowing table "public\.jobs": it has 1990, .* about 28\d page reads\. .* held back by process \d+ \(application "dump", user "alice", database "postgres"\), whose age is \d+ transactions\. Pruning would get past that\. For that table, the cheapest step is to run SELECT snapcache_prune_add\('public\.jobs'\)\.$/,
+	qr/Dead row versions are slowing table "public\.jobs": it has 1990, .* about 28\d page reads\. .* held back by process \d+ \(application "dump", user "alice", database "postgres"\), whose age is \d+ transactions\. Pruning would get past that\. For that table, the cheapest step is to run SELECT snapcache_prune_add\('public\.jobs'::regclass\)\.$/,
 	'the advice names table, holder and step, and not an older reader of another database');
 unlike($advice, qr/cost this load little/, 'and does not call the load harmless');
 is(slowed(), 'jobs|1990|f|t', 'the view has that table alone');
@@ -134,7 +134,7 @@ $node->safe_psql('postgres', 'DROP TABLE shapes');
 $node->safe_psql('postgres', 'CREATE SCHEMA tools; ALTER EXTENSION snapcache SET SCHEMA tools');
 $advice = expect(
 	'SELECT count(*) FROM parted;' x 16,
-	qr/slowing table "public\.it's\\x0a".* run SELECT tools\.snapcache_prune_add\(E'public\."it''s\\x0a"'\)\.$/,
+	qr/slowing table "public\.it's\\x0a".* run SELECT tools\.snapcache_prune_add\(E'public\."it''s\\x0a"'::regclass\)\.$/,
 	'names stay text in the step',
 	ask => 'SELECT reason FROM tools.snapcache_advice()');
 is($node->safe_psql('postgres', 'BEGIN;' . ($advice =~ s/.* run (.*)\.$/$1/r) . '; ROLLBACK'), 't', 'which works');

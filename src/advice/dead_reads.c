@@ -103,12 +103,12 @@ static double run_weight = 1;
 
 /*
  * Called about once a second in a busy backend.  The next few statements stand for
- * as many as there have been since the last call.
+ * as many as there have been in each of the seconds since the last call.
  */
 void
-sc_watch_dead_reads(bool tables_are_held)
+sc_watch_dead_reads(bool tables_are_held, double seconds)
 {
-	run_weight = Max((double) (countdown_began - countdown) / WATCHED_STATEMENTS, 1);
+	run_weight = Max((double) (countdown_began - countdown) / Max(seconds, 1) / WATCHED_STATEMENTS, 1);
 	countdown = countdown_began = tables_are_held && snapcache_sample ? WATCHED_STATEMENTS : 0;
 }
 

@@ -25,7 +25,7 @@ typedef struct SlowedTable
 extern void sc_dead_reads_install_hooks(void);
 extern void sc_dead_reads_shmem_request(void);
 extern void sc_dead_reads_shmem_init(void);
-extern void sc_watch_dead_reads(bool tables_are_held);
+extern void sc_watch_dead_reads(bool tables_are_held, double seconds);
 extern List *sc_find_slowed_tables(void);
 
 #endif							/* SNAPCACHE_DEAD_READS_H */

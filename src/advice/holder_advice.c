@@ -210,7 +210,7 @@ listing_command(Oid relid, Oid list)
 	/* An identifier has no escapes that work in every encoding. */
 	if (ours != NULL && !sc_is_printable(ours))
 		ours = NULL;
-	return psprintf("SELECT %s(%s)", quote_qualified_identifier(ours, "snapcache_prune_add"),
+	return psprintf("SELECT %s(%s::regclass)", quote_qualified_identifier(ours, "snapcache_prune_add"),
 					sc_quote_literal(quote_qualified_identifier(schema, table)));
 }
 

@@ -252,15 +252,18 @@ look_at_holders(void *arg)
 static pg_noinline void
 take_turn(void)
 {
+	TimestampTz now = GetCurrentTimestamp();
+	double		seconds = (double) (now - last_turn) / USECS_PER_SEC;
+
 	last_turn = GetCurrentTransactionStartTimestamp();
 
 	/* In these states an error could not be contained. */
 	if (proc_exit_inprogress || ExitOnAnyError || RecoveryInProgress())
 		return;
 
-	if (is_due((TimestampTz) pg_atomic_read_u64(&shared->looked_at), GetCurrentTimestamp()))
+	if (is_due((TimestampTz) pg_atomic_read_u64(&shared->looked_at), now))
 		sc_after_commit(look_at_holders, NULL);
-	sc_watch_dead_reads(pg_atomic_read_u32(&shared->tables_are_held) != 0);
+	sc_watch_dead_reads(pg_atomic_read_u32(&shared->tables_are_held) != 0, seconds);
 }
 
 static void

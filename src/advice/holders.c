@@ -229,6 +229,7 @@ sc_find_holders(bool wait, List **result)
 {
 	/* In this order, a transaction that is being prepared is not missed. */
 	List	   *holders = add_processes(NIL);
+	List	   *kept = NIL;
 	TransactionId present;		/* the xmin that a new snapshot would have */
 	ListCell   *cell;
 
@@ -257,13 +258,13 @@ sc_find_holders(bool wait, List **result)
 
 		if (!is_before(holder->oldest, present))
 			holder->oldest = holder->xid;
-		if (!TransactionIdIsValid(holder->oldest))
-			holders = foreach_delete_current(holders, cell);
+		if (TransactionIdIsValid(holder->oldest))
+			kept = lappend(kept, holder);
 	}
 
 	if (!lock_shared(ReplicationSlotControlLock, wait))
 		return false;
-	holders = add_slots(holders, present);
+	holders = add_slots(kept, present);
 	LWLockRelease(ReplicationSlotControlLock);
 
 	list_sort(holders, compare_age);

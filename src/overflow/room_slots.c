@@ -18,7 +18,8 @@
  * lock exclusively, and keep to two rules:
  *
  * - Every slot from num_slots on is empty.
- * - A slot is emptied only as core would evict it: when it is valid and clean.
+ * - A slot is emptied only when it is valid and clean.  Core also spares the latest
+ *   page, but reads it back like any other if it is gone.
  *
  * review_lock protects our own struct.  It is taken first, and nobody waits for it.
  *
@@ -27,6 +28,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "storage/proclist.h"
 #include "storage/shmem.h"
 #include "utils/pgstat_internal.h"
 #include "utils/timestamp.h"
@@ -52,6 +54,12 @@
 
 /* How long a verdict is remembered, and unused slots are kept */
 #define PATIENCE_USECS USECS_PER_MINUTE
+
+/* After each trial that fails the next is put off twice as long, so many times. */
+#define MAX_DOUBLINGS 6
+
+/* If the lock takes this long to get, the slots are given up; see give_way(). */
+#define STARVED_USECS (USECS_PER_SEC / 2)
 
 /* Fewer lookups than this for each slot say more of filling it than of using it. */
 #define MIN_LOOKUPS_PER_SLOT 32
@@ -87,6 +95,7 @@ typedef struct SlotsShmem
 	bool		settling;		/* was it changed then? */
 	bool		clustered;		/* see sc_lookups_are_clustered() */
 	TimestampTz next_trial;
+	int			failed_trials;	/* in a row */
 	pg_atomic_uint64 next_review;	/* a TimestampTz, read with no lock */
 } SlotsShmem;
 
@@ -245,7 +254,8 @@ choose_target(const SlotUsage *now, int span)
 	 * Start counting again if the statistics have been reset.  Likewise just
 	 * after a change, since they lag and still include the time before it.
 	 */
-	if (slots->settling || now->hits < then->hits || now->reads < then->reads)
+	if ((slots->settling && now->time - then->time < 2 * REVIEW_USECS) ||
+		now->hits < then->hits || now->reads < then->reads)
 		return slots->target;
 
 	if (lookups < (double) MIN_LOOKUPS_PER_SLOT * slots->target)
@@ -311,6 +321,19 @@ approach_target(void)
 	slru->num_slots = count;
 }
 
+/* More slots than core's have been in use, and the next target has been chosen. */
+static void
+plan_next_trial(const SlotUsage *now, int target, bool starved)
+{
+	bool		were_used = now->hits - slots->judged.hits + now->reads - slots->judged.reads >=
+		(int64) MIN_LOOKUPS_PER_SLOT * slots->target;
+
+	if (target == CORE_SLOTS && (were_used || starved))
+		slots->next_trial = now->time + (PATIENCE_USECS << Min(slots->failed_trials++, MAX_DOUBLINGS));
+	else if (!slots->settling)
+		slots->failed_trials = 0;
+}
+
 /* Runs as side work */
 static void
 review(void *span)
@@ -318,6 +341,7 @@ review(void *span)
 	SlotUsage	now;
 	uint32		idle_since;
 	bool		drop_idle;
+	bool		starved;
 	int			target;
 	int			before;
 	int			after;
@@ -330,16 +354,17 @@ review(void *span)
 	read_statistics(&now);
 
 	LWLockAcquire(SubtransSLRULock, LW_EXCLUSIVE);
+	starved = GetCurrentTimestamp() - now.time > STARVED_USECS;
 	now.lru_count = (uint32) sc_subtrans_slru->cur_lru_count;
 	before = sc_subtrans_slru->num_slots;
 	idle_since = slots->judged.lru_count;
 
-	target = choose_target(&now, *(int *) span);
+	target = starved ? CORE_SLOTS : choose_target(&now, *(int *) span);
 	drop_idle = target > CORE_SLOTS && target == slots->target && !slots->settling;
 	if (target != 0)
 	{
 		if (slots->target > CORE_SLOTS)
-			slots->next_trial = *(int *) span > 0 ? now.time + PATIENCE_USECS : 0;
+			plan_next_trial(&now, target, starved);
 		slots->settling = target != slots->target;
 		slots->target = target;
 		slots->judged = now;
@@ -355,15 +380,39 @@ review(void *span)
 		elog(DEBUG1, "snapcache lets pg_subtrans use %d buffers", after);
 }
 
+/*
+ * An LWLock lets readers pass a writer that waits.  With core's few slots their
+ * misses soon put them in its queue too.  With ours, many cores' readers could keep
+ * the lock from a backend that is extending pg_subtrans, and holds XidGenLock.  So a
+ * statement that is about to be such a reader first lets any waiter through.
+ */
+static void
+give_way(void)
+{
+	/* This is a hint, and read with no lock. */
+	if (proclist_is_empty(&SubtransSLRULock->waiters) || InterruptHoldoffCount > 0)
+		return;
+	if (LWLockAcquireOrWait(SubtransSLRULock, LW_EXCLUSIVE))
+		LWLockRelease(SubtransSLRULock);
+}
+
 void
 sc_room_slots_review_if_due(Snapshot snapshot)
 {
-	int			span;
+	TimestampTz due = (TimestampTz) pg_atomic_read_u64(&slots->next_review);
+	TimestampTz start = GetCurrentStatementStartTimestamp();
+	int			span = sc_pages_spanned(snapshot);
 
-	if (GetCurrentStatementStartTimestamp() < (TimestampTz) pg_atomic_read_u64(&slots->next_review))
+	if (span > 0 && sc_subtrans_slru->num_slots > CORE_SLOTS)
+		give_way();
+
+	/*
+	 * A statement that is far behind may be long, or the clock has been set
+	 * back.
+	 */
+	if (start < due && (due - start <= PATIENCE_USECS || due - GetCurrentTimestamp() <= REVIEW_USECS))
 		return;
 
-	span = sc_pages_spanned(snapshot);
 	if (span <= CORE_SLOTS || !snapcache_enabled)
 		span = 0;
 	if (span > 0 || sc_subtrans_slru->num_slots > CORE_SLOTS)

@@ -238,7 +238,7 @@ publish_with(Snapshot snapshot, uint64 followed)
  * Each xid below the limit had ended by then or was a passed writer, and
  * nothing of a writer's is removed if it was still running.
  */
-static pg_noinline bool
+static bool
 is_overtaken(Snapshot snapshot)
 {
 	uint64		next = U64FromFullTransactionId(ReadNextFullTransactionId());
@@ -268,7 +268,7 @@ copy_xids(const TransactionId *xids, int count)
  * Its xmin stays, since that is its key among the registered snapshots.  An xmin
  * that is too low changes nothing that a snapshot sees.
  */
-static pg_noinline void
+static void
 take_again(Snapshot snapshot)
 {
 	static SnapshotData present = {SNAPSHOT_MVCC};
@@ -323,6 +323,20 @@ needs_check(Snapshot snapshot, HoldReason hold)
 	return AdmissionMark(snapshot) == 0 || (hold == HOLD_WRITES && is_passed_since_admission(snapshot));
 }
 
+static pg_noinline void
+take_again_if_overtaken(Snapshot snapshot, HoldReason hold, uint64 followed)
+{
+	if (!needs_check(snapshot, hold))
+		return;
+
+	while (is_overtaken(snapshot))
+	{
+		take_again(snapshot);
+		publish_with(snapshot, followed);
+	}
+	AdmissionMark(snapshot) = 0;
+}
+
 /*
  * Called before a snapshot is used.  "hold" lasts for the rest of the statement.
  * Without a snapshot, only that is published.
@@ -346,15 +360,8 @@ sc_reader_admit(Snapshot snapshot, HoldReason hold, uint64 followed)
 	}
 
 	publish_with(snapshot, followed);
-	if (unlikely(xact.passes.count > 0) && needs_check(snapshot, hold))
-	{
-		while (is_overtaken(snapshot))
-		{
-			take_again(snapshot);
-			publish_with(snapshot, followed);
-		}
-		AdmissionMark(snapshot) = 0;
-	}
+	if (unlikely(xact.passes.count > 0))
+		take_again_if_overtaken(snapshot, hold, followed);
 
 	if (AdmissionMark(snapshot) == 0)
 		AdmissionMark(snapshot) = xact.passes.count + 1;

@@ -12,18 +12,8 @@
 
 #include "prune/reader_slot.h"
 
-/* A backend writes its slot for each statement. */
-typedef union PaddedSlot
-{
-	ReaderSlot	slot;
-	char		pad[PG_CACHE_LINE_SIZE];
-} PaddedSlot;
-
-StaticAssertDecl(sizeof(PaddedSlot) == PG_CACHE_LINE_SIZE, "a slot must fit in a cache line");
-
 ReaderEvents *sc_reader_events = NULL;
-
-static PaddedSlot *slots = NULL;
+PaddedSlot *sc_reader_slots = NULL;
 
 static Size
 shmem_size(void)
@@ -42,34 +32,17 @@ sc_slots_shmem_init(void)
 {
 	bool		found;
 
-	slots = ShmemInitStruct("snapcache readers", shmem_size(), &found);
-	sc_reader_events = (ReaderEvents *) &slots[MaxBackends];
+	sc_reader_slots = ShmemInitStruct("snapcache readers", shmem_size(), &found);
+	sc_reader_events = (ReaderEvents *) &sc_reader_slots[MaxBackends];
 	if (found)
 		return;
 
-	memset(slots, 0, shmem_size());
+	memset(sc_reader_slots, 0, shmem_size());
 	for (int i = 0; i < MaxBackends; i++)
-		SpinLockInit(&slots[i].slot.mutex);
+		SpinLockInit(&sc_reader_slots[i].slot.mutex);
 	pg_atomic_init_u32(&sc_reader_events->imports_begun, 0);
 	pg_atomic_init_u32(&sc_reader_events->imports_ended, 0);
 	pg_atomic_init_u32(&sc_reader_events->followers, 0);
-}
-
-/* Replace this backend's state, and return how its earlier ones were passed. */
-Passes
-sc_slot_publish(const ReaderState *state)
-{
-	ReaderSlot *slot = &slots[MyProcNumber].slot;
-	Passes		passes;
-
-	SpinLockAcquire(&slot->mutex);
-	if (slot->state.lxid != state->lxid || slot->state.pid != state->pid)
-		slot->passes.count = slot->passes.limit = 0;
-	slot->state = *state;
-	passes = slot->passes;
-	SpinLockRelease(&slot->mutex);
-
-	return passes;
 }
 
 /*
@@ -88,7 +61,7 @@ sc_slot_pass(PGPROC *proc, uint64 limit, ReaderState *state)
 	if (procno >= MaxBackends)
 		return HOLD_UNKNOWN;
 
-	slot = &slots[procno].slot;
+	slot = &sc_reader_slots[procno].slot;
 	SpinLockAcquire(&slot->mutex);
 	if (slot->state.pid == now->pid && slot->state.lxid == sc_proc_lxid(now))
 	{

@@ -54,6 +54,15 @@ typedef struct ReaderSlot
 	ReaderState state;
 } ReaderSlot;
 
+/* A backend writes its slot for each statement. */
+typedef union PaddedSlot
+{
+	ReaderSlot	slot;
+	char		pad[PG_CACHE_LINE_SIZE];
+} PaddedSlot;
+
+StaticAssertDecl(sizeof(PaddedSlot) == PG_CACHE_LINE_SIZE, "a slot must fit in a cache line");
+
 /* Events that make a worker drop its horizon */
 typedef struct ReaderEvents
 {
@@ -62,12 +71,29 @@ typedef struct ReaderEvents
 	pg_atomic_uint32 followers; /* see chain_guard.c */
 } ReaderEvents;
 
+extern PaddedSlot *sc_reader_slots;
 extern ReaderEvents *sc_reader_events;
 
 extern void sc_slots_shmem_request(void);
 extern void sc_slots_shmem_init(void);
-extern Passes sc_slot_publish(const ReaderState *state);
 extern HoldReason sc_slot_inspect(PGPROC *proc, ReaderState *state);
 extern HoldReason sc_slot_pass(PGPROC *proc, uint64 limit, ReaderState *state);
+
+/* Replace this backend's state, and return how its earlier ones were passed. */
+static inline Passes
+sc_slot_publish(const ReaderState *state)
+{
+	ReaderSlot *slot = &sc_reader_slots[MyProcNumber].slot;
+	Passes		passes;
+
+	SpinLockAcquire(&slot->mutex);
+	if (slot->state.lxid != state->lxid || slot->state.pid != state->pid)
+		slot->passes.count = slot->passes.limit = 0;
+	slot->state = *state;
+	passes = slot->passes;
+	SpinLockRelease(&slot->mutex);
+
+	return passes;
+}
 
 #endif							/* SNAPCACHE_PRUNE_READER_SLOT_H */

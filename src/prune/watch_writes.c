@@ -137,7 +137,7 @@ listed_table(PrunedDatabase *database, Oid relid)
 	return last_known.table;
 }
 
-static void
+static inline void
 note(PrunedDatabase *database, Oid relid, BlockNumber block)
 {
 	PrunedTable *table = listed_table(database, relid);
