@@ -329,7 +329,10 @@ plan_next_trial(const SlotUsage *now, int target, bool starved)
 		(int64) MIN_LOOKUPS_PER_SLOT * slots->target;
 
 	if (target == CORE_SLOTS && (were_used || starved))
-		slots->next_trial = now->time + (PATIENCE_USECS << Min(slots->failed_trials++, MAX_DOUBLINGS));
+	{
+		slots->next_trial = now->time + (PATIENCE_USECS << slots->failed_trials);
+		slots->failed_trials = Min(slots->failed_trials + 1, MAX_DOUBLINGS);
+	}
 	else if (!slots->settling)
 		slots->failed_trials = 0;
 }
