@@ -39,7 +39,7 @@ groups:
         annotations:
           summary: the exporter is down, or has never been able to read snapcache_stats
 
-      # Leave this one out while you are trying snapcache on a stock server.
+      # Leave this one out for an unpatched server.
       - alert: SnapcacheOnlyObserving
         expr: sql_snapcache_state{state="observing"} == 1
         for: 15m
