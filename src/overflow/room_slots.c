@@ -94,6 +94,7 @@ typedef struct SlotsShmem
 	SlotUsage	judged;			/* the totals when the target was last chosen */
 	bool		settling;		/* was it changed then? */
 	bool		clustered;		/* see sc_lookups_are_clustered() */
+	TimestampTz last_scattered;
 	TimestampTz next_trial;
 	int			failed_trials;	/* in a row */
 	pg_atomic_uint64 next_review;	/* a TimestampTz, read with no lock */
@@ -267,7 +268,14 @@ choose_target(const SlotUsage *now, int span)
 	 * one before.  cur_lru_count counts that, and each eviction.
 	 */
 	misses = enlarged ? (double) (now->lru_count - then->lru_count) - reads : reads;
-	slots->clustered = misses * READ_COST < lookups * SUBXIP_COST;
+
+	/*
+	 * Scattered lookups bring on resolving, which leaves only its own, and
+	 * those are clustered.  So that verdict is not overturned at once.
+	 */
+	if (misses * READ_COST >= lookups * SUBXIP_COST)
+		slots->last_scattered = now->time;
+	slots->clustered = now->time - slots->last_scattered >= PATIENCE_USECS;
 
 	/* Grow if all pages would fit, and searching them beats reading them. */
 	if (span > slots->target && span <= slots->capacity &&
