@@ -41,9 +41,13 @@ set_up() {
 		die "could not create a template cluster"
 }
 
-# Add stock/, for the tests that compare with an unpatched server.
+# Add stock/, for the tests that compare with an unpatched server.  They exchange
+# libraries, so it has assertions and injection points only if the other has.
 use_stock_server() {
-	add_server stock-assert stock stock-project
+	local flavor=stock
+
+	[[ $("$work/install/bin/pg_config" --configure) != *--enable-cassert* ]] || flavor=stock-assert
+	add_server $flavor stock stock-project
 	export SNAPCACHE_STOCK_BINDIR=$work/stock/bin
 }
 
