@@ -10,7 +10,6 @@
  */
 #include "postgres.h"
 
-#include "access/relation.h"
 #include "access/transam.h"
 #include "catalog/namespace.h"
 #include "catalog/partition.h"
@@ -18,7 +17,6 @@
 #include "commands/dbcommands.h"
 #include "lib/stringinfo.h"
 #include "miscadmin.h"
-#include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
@@ -158,24 +156,6 @@ holders_of(List *holders, Oid database)
 	return result;
 }
 
-/* This does not wait for the table's lock. */
-static bool
-is_referenced(Oid relid)
-{
-	Relation	table;
-	bool		referenced;
-
-	if (!ConditionalLockRelationOid(relid, AccessShareLock))
-		return false;
-	table = try_relation_open(relid, NoLock);
-	referenced = table != NULL && sc_is_referenced(table);
-	if (table != NULL)
-		relation_close(table, NoLock);
-	UnlockRelationOid(relid, AccessShareLock);
-
-	return referenced;
-}
-
 /* sc_why_holder_stays(), and the reasons that concern only some tables */
 static const char *
 why_holder_stays_on(const HorizonHolder *holder, Oid relid)
@@ -192,7 +172,8 @@ why_holder_stays_on(const HorizonHolder *holder, Oid relid)
 		if ((state.ranges[i].followed & sc_table_bit(relid)) != 0)
 			return sc_hold_text(HOLD_CURSOR);
 	}
-	return state.may_lock_keys && is_referenced(relid) ? sc_hold_text(HOLD_MAY_LOCK_KEYS) : NULL;
+	return state.may_lock_keys && sc_is_referenced_nowait(relid) ?
+		sc_hold_text(HOLD_MAY_LOCK_KEYS) : NULL;
 }
 
 /* The call that lists a table, or NULL if the table is gone */

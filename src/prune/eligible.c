@@ -150,3 +150,21 @@ sc_is_referenced(Relation table)
 	}
 	return false;
 }
+
+/* The same by OID, for reports: false if the table is gone or its lock is busy */
+bool
+sc_is_referenced_nowait(Oid relid)
+{
+	Relation	table;
+	bool		referenced;
+
+	if (!ConditionalLockRelationOid(relid, AccessShareLock))
+		return false;
+	table = try_relation_open(relid, NoLock);
+	referenced = table != NULL && sc_is_referenced(table);
+	if (table != NULL)
+		relation_close(table, NoLock);
+	UnlockRelationOid(relid, AccessShareLock);
+
+	return referenced;
+}

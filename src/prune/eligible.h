@@ -15,5 +15,6 @@ extern char *sc_why_unfit(Relation table);
 extern char *sc_why_not_prunable(Oid relid, bool wait);
 extern List *sc_table_and_partitions(Oid relid);
 extern bool sc_is_referenced(Relation table);
+extern bool sc_is_referenced_nowait(Oid relid);
 
 #endif							/* SNAPCACHE_PRUNE_ELIGIBLE_H */

@@ -7,10 +7,8 @@
  */
 #include "postgres.h"
 
-#include "access/relation.h"
 #include "access/xlog.h"
 #include "miscadmin.h"
-#include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 
 #include "prune/cutoff.h"
@@ -38,18 +36,10 @@ find_holder(Oid relid, const Holders *holders)
 			holder.reason = HOLD_CURSOR;
 			holder.pid = holders->cursor_owner;
 		}
-		else if (holders->key_locker != 0 && ConditionalLockRelationOid(member, AccessShareLock))
+		else if (holders->key_locker != 0 && sc_is_referenced_nowait(member))
 		{
-			Relation	table = try_relation_open(member, NoLock);
-
-			if (table != NULL && sc_is_referenced(table))
-			{
-				holder.reason = HOLD_MAY_LOCK_KEYS;
-				holder.pid = holders->key_locker;
-			}
-			if (table != NULL)
-				relation_close(table, NoLock);
-			UnlockRelationOid(member, AccessShareLock);
+			holder.reason = HOLD_MAY_LOCK_KEYS;
+			holder.pid = holders->key_locker;
 		}
 	}
 	return holder;
