@@ -33,9 +33,9 @@
 
 #include "advice/dead_reads.h"
 #include "advice/holder_log.h"
-#include "after_commit.h"
 #include "quote.h"
 #include "settings.h"
+#include "side_work.h"
 #include "state.h"
 
 #define HOLDERS_TRANCHE "SnapcacheHolders"

@@ -29,8 +29,8 @@
 #include "advice/overflow_log.h"
 #include "advice/procs.h"
 #include "quote.h"
-#include "after_commit.h"
 #include "settings.h"
+#include "side_work.h"
 
 typedef struct Overflow
 {

@@ -7,9 +7,9 @@
  */
 #include "postgres.h"
 
-#include "after_commit.h"
 #include "cache/shared_snapshot.h"
 #include "cache/suspend.h"
+#include "side_work.h"
 
 const char *sc_unlogged_cause = NULL;
 

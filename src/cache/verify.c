@@ -17,7 +17,6 @@
 #include "lib/stringinfo.h"
 #include "utils/memutils.h"
 
-#include "after_commit.h"
 #include "cache/suspend.h"
 #include "cache/verify.h"
 #include "cache/verify_compare.h"

@@ -22,9 +22,9 @@
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
-#include "after_commit.h"
 #include "prune/launch.h"
 #include "prune/list.h"
+#include "side_work.h"
 
 /* How long a command on a database waits for its worker to exit */
 #define STOP_TIMEOUT_MS 5000
