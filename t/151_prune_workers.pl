@@ -169,4 +169,30 @@ ok(wait_until(sub { $node->safe_psql('postgres', 'UPDATE split SET n = 0'); reas
 $node->stop('smart');
 unlike(slurp_file($node->logfile), qr/snapcache pruner\S* (ERROR|WARNING)/, 'no worker has complained');
 
+# A page that cannot be read stops the pruning of its table, and of no other.
+$node = new_prune_node('damaged', conf => "autovacuum = off\nautovacuum_naptime = 1h\n");
+hot_table($node, $_) for qw(damaged sound);
+$node->safe_psql('postgres', 'INSERT INTO damaged SELECT generate_series(4, 30)');
+my $path = $node->data_dir . '/' . $node->safe_psql('postgres', q{SELECT pg_relation_filepath('damaged')});
+$node->stop;
+open my $file, '+<:raw', $path or die "$path: $!";
+print $file "\xff" x 24;
+close $file or die "$path: $!";
+$node->start;
+
+$reader = session($node, DUMP . 'SELECT');
+churn($node, 'sound');
+$node->wait_for_log(qr/ERROR: +invalid page in block 0/);
+like(reason('damaged'), qr/failed on one of its pages/, 'a damaged table is paused');
+$goal = removed($node, 'sound') + 100;
+ok(wait_until(sub { churn($node, 'sound'); removed($node, 'sound') >= $goal }), 'another is pruned meanwhile');
+is(scalar(() = slurp_file($node->logfile) =~ /ERROR: +invalid page/g), 1, 'and the error is not repeated');
+
+$node->safe_psql('postgres', q{TRUNCATE damaged; INSERT INTO damaged SELECT generate_series(1, 3)});
+churn($node, 'damaged');
+$node->append_conf('postgresql.conf', 'autovacuum_naptime = 1s');
+$node->reload;
+catches_up('damaged', 100, 'it is tried again after autovacuum_naptime');
+$reader->quit;
+
 done_testing();

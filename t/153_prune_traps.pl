@@ -115,6 +115,29 @@ for my $case (
 	$session->quit;
 }
 
+# An empty refcursor names the client's own query, which is passed.
+$node->safe_psql(
+	'postgres', q{
+	CREATE FUNCTION update_current(c refcursor, wait int) RETURNS void LANGUAGE plpgsql AS $$
+	BEGIN
+		IF c::text <> '' THEN OPEN c FOR SELECT FROM hot WHERE id = 1; MOVE c; END IF;
+		UPDATE hot SET n = n WHERE CURRENT OF c;
+		ASSERT FOUND;
+	END $$});
+for my $case ([ '', 'the unnamed portal', $pruned ], [ 'own', 'a cursor of its own', qr/^none$/ ])
+{
+	my ($cursor, $name, $expected) = @$case;
+	my $gate = close_gate($node);
+	my ($session, $pid) = begin('');
+
+	at_gate($node, $session,
+		"\\set ON_ERROR_STOP off\nSELECT update_current('$cursor', gate()) FROM hot WHERE id = 1");
+	is_passed($node, $table, $pid, "a query whose function will use $name");
+	$gate->quit;
+	like(last_error($session), $expected, "CURRENT OF $name loses no update");
+	$session->quit;
+}
+
 # The actions of a rule get copies of one snapshot.
 {
 	$node->safe_psql(

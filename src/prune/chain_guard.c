@@ -16,11 +16,14 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/parsetree.h"
 #include "storage/procarray.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/portal.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
@@ -94,6 +97,41 @@ endangered_xmin(Snapshot snapshot)
 	return oldest;
 }
 
+/* The cursor that WHERE CURRENT OF names, if it exists; see execCurrentOf() */
+static Portal
+named_cursor(PlanState *scan)
+{
+	CurrentOfExpr *expr = linitial_node(CurrentOfExpr, ((TidScan *) scan->plan)->tidquals);
+	ParamListInfo params = scan->state->es_param_list_info;
+	ParamExternData workspace;
+	const ParamExternData *param;
+
+	if (expr->cursor_name != NULL)
+		return GetPortalByName(expr->cursor_name);
+	if (params == NULL || expr->cursor_param < 1 || expr->cursor_param > params->numParams)
+		return NULL;
+
+	param = params->paramFetch != NULL ? params->paramFetch(params, expr->cursor_param, false, &workspace) :
+		&params->params[expr->cursor_param - 1];
+	if (param->ptype != REFCURSOROID || param->isnull)
+		return NULL;
+	return GetPortalByName(TextDatumGetCString(param->value));
+}
+
+/*
+ * Most cursors hold back their tables from the start.  The client's own query does
+ * not, or no report would be passed, but an empty refcursor names its portal.
+ */
+static TransactionId
+endangered_cursor_xmin(Portal cursor)
+{
+	if (cursor == NULL || cursor->queryDesc == NULL || cursor->queryDesc->plannedstmt->rowMarks != NIL)
+		return InvalidTransactionId;
+	if (cursor->name[0] == '\0' || sc_reader_opened_late(cursor->queryDesc))
+		return cursor->queryDesc->snapshot->xmin;
+	return InvalidTransactionId;
+}
+
 static bool
 guard_node(PlanState *node, void *arg)
 {
@@ -103,7 +141,7 @@ guard_node(PlanState *node, void *arg)
 	{
 		Oid			relid = RelationGetRelid(((ScanState *) node)->ss_currentRelation);
 
-		guard(relid, TransactionIdIsValid(xmin) ? xmin : sc_reader_late_cursor_xmin(relid));
+		guard(relid, TransactionIdIsValid(xmin) ? xmin : endangered_cursor_xmin(named_cursor(node)));
 	}
 	else if (IsA(node, ModifyTableState) && ((ModifyTableState *) node)->operation == CMD_MERGE &&
 			 sc_server_minor() < SC_STRICT_MERGE_MINOR)

@@ -485,22 +485,19 @@ sc_reader_may_have_gaps(void)
 
 /*
  * A stable function opens a cursor with its caller's snapshot, which may have been
- * passed already, and can't be taken again.  Returns the oldest xmin of such
- * cursors on the table, if there are any.
+ * passed already, and can't be taken again.  Is this such a cursor's query?
  */
-TransactionId
-sc_reader_late_cursor_xmin(Oid relid)
+bool
+sc_reader_opened_late(const QueryDesc *cursor)
 {
-	TransactionId xmin = InvalidTransactionId;
 	dlist_iter	iter;
 
 	dlist_foreach(iter, &open_queries)
 	{
-		const OpenQuery *query = dlist_container(OpenQuery, node, iter.cur);
+		const OpenQuery *open = dlist_container(OpenQuery, node, iter.cur);
 
-		if ((query->range.followed & sc_table_bit(relid)) != 0 && query->was_passed &&
-			(!TransactionIdIsValid(xmin) || xid_before(query->range.xmin, xmin)))
-			xmin = query->range.xmin;
+		if (open->query == cursor)
+			return open->range.followed != 0 && open->was_passed;
 	}
-	return xmin;
+	return false;
 }

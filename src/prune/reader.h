@@ -21,6 +21,6 @@ extern void sc_reader_note_import(void);
 extern void sc_reader_end_statement(void);
 extern bool sc_reader_may_meet_gaps(Snapshot snapshot);
 extern bool sc_reader_may_have_gaps(void);
-extern TransactionId sc_reader_late_cursor_xmin(Oid relid);
+extern bool sc_reader_opened_late(const QueryDesc *cursor);
 
 #endif							/* SNAPCACHE_PRUNE_READER_H */

@@ -45,6 +45,26 @@ find_holder(Oid relid, const Holders *holders)
 	return holder;
 }
 
+/* Is a table paused after an error, or any of its partitions? */
+static bool
+any_is_paused(Oid relid)
+{
+	List	   *members = sc_table_and_partitions(relid);
+	bool		paused = false;
+	ListCell   *cell;
+
+	LWLockAcquire(sc_prune_lock, LW_SHARED);
+	foreach(cell, members)
+	{
+		PrunedTable *table = sc_find_table(lfirst_oid(cell));
+
+		paused |= table != NULL && sc_table_is_paused(table);
+	}
+	LWLockRelease(sc_prune_lock);
+
+	return paused;
+}
+
 /* For a table that is listed.  This waits for no table's lock. */
 PruneStatus
 sc_prune_status(Oid relid)
@@ -78,6 +98,8 @@ sc_prune_status(Oid relid)
 		status.reason = "no background worker slot is free; increase \"max_worker_processes\"";
 	else if (database.too_many && (table == NULL || get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE))
 		status.reason = "too many tables and partitions are listed; increase \"snapcache.prune_max_tables\"";
+	else if (any_is_paused(relid))
+		status.reason = "the worker has failed on one of its pages; see the server log";
 	else
 	{
 		holder = find_holder(relid, &database.holders);

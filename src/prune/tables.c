@@ -10,8 +10,10 @@
  */
 #include "postgres.h"
 
+#include "postmaster/autovacuum.h"
 #include "storage/ipc.h"
 #include "storage/shmem.h"
+#include "utils/timestamp.h"
 
 #include "prune/tables.h"
 #include "settings.h"
@@ -154,9 +156,29 @@ sc_enter_table(Oid relid)
 	table->relid = relid;
 	table->listed = table->unnoted = false;
 	pg_atomic_init_u64(&table->newest_gap, 0);
+	pg_atomic_init_u64(&table->failed_at, 0);
 	pg_atomic_init_u64(&table->removed, 0);
 	pg_atomic_init_u64(&table->last_pruned, 0);
 	return table;
+}
+
+/*
+ * An error on one of a table's pages ends the worker, and is likely to recur.  So
+ * the next worker leaves that table alone, for as long as autovacuum would.
+ */
+void
+sc_pause_table(PrunedTable *table)
+{
+	pg_atomic_write_u64(&table->failed_at, GetCurrentTimestamp());
+	table->unnoted = true;
+}
+
+bool
+sc_table_is_paused(PrunedTable *table)
+{
+	TimestampTz failed_at = (TimestampTz) pg_atomic_read_u64(&table->failed_at);
+
+	return failed_at != 0 && GetCurrentTimestamp() < failed_at + autovacuum_naptime * USECS_PER_SEC;
 }
 
 /* Returns whether that has changed any.  Caller holds sc_prune_lock. */

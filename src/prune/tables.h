@@ -28,6 +28,7 @@ typedef struct PrunedTable
 	bool		listed;
 	bool		unnoted;		/* have changed pages gone unnoted? */
 	pg_atomic_uint64 newest_gap;	/* see chain_guard.c */
+	pg_atomic_uint64 failed_at; /* a TimestampTz, or zero */
 
 	/* For a table as it is listed, with its partitions */
 	pg_atomic_uint64 removed;
@@ -71,6 +72,8 @@ extern PrunedDatabase *sc_enter_database(void);
 extern void sc_remove_database(Oid database);
 extern PrunedTable *sc_find_table(Oid relid);
 extern PrunedTable *sc_enter_table(Oid relid);
+extern void sc_pause_table(PrunedTable *table);
+extern bool sc_table_is_paused(PrunedTable *table);
 extern bool sc_unlist_tables_except(bool (*is_listed) (Oid relid));
 extern void sc_remove_unlisted(uint64 oldest);
 extern Oid	sc_find_gap(Oid relid, uint64 xmin);

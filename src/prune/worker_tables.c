@@ -187,6 +187,8 @@ sc_open_table(WorkerTable *table)
 
 	if (table->open.relation != NULL)
 		return TABLE_OPEN;
+	if (sc_table_is_paused(table->open.shared))
+		return TABLE_UNFIT;
 	if (!ConditionalLockRelationOid(table->relid, RowExclusiveLock))
 		return TABLE_LOCKED;
 

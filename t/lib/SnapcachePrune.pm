@@ -14,7 +14,7 @@ use Test::More;
 
 our @EXPORT = qw(
   PRUNE_SETTINGS DUMP new_prune_node hot_table churn removed
-  pruners pid_of outcome is_passed is_held_by close_gate at_gate error_of);
+  pruners pid_of outcome is_passed is_held_by close_gate at_gate error_of last_error);
 
 # A transaction is passed as soon as another has committed.
 use constant PRUNE_SETTINGS => "snapcache.debug_prune_min_age = 0\n";
@@ -148,15 +148,23 @@ sub at_gate
 	return;
 }
 
-# Run SQL that may fail in an open session, and return its SQLSTATE and message.
-sub error_of
+# The SQLSTATE and message with which a session's last statement has failed
+sub last_error
 {
-	my ($session, $sql) = @_;
-	my ($output) = $session->query(
-		"\\set ON_ERROR_STOP off\n$sql;\n\\if :ERROR\n\\echo error: :SQLSTATE :LAST_ERROR_MESSAGE\n\\endif\n");
+	my ($session) = @_;
+	my ($output) = $session->query("\\if :ERROR\n\\echo error: :SQLSTATE :LAST_ERROR_MESSAGE\n\\endif\n");
 
 	$session->{stderr} = '';
 	return $output =~ /^error: (.*)/m ? $1 : 'none';
+}
+
+# Run SQL that may fail in an open session, and return the same.
+sub error_of
+{
+	my ($session, $sql) = @_;
+
+	send_query($session, "\\set ON_ERROR_STOP off\n$sql");
+	return last_error($session);
 }
 
 1;
