@@ -166,8 +166,14 @@ $node->wait_for_catchup($standby);
 
 my $offset = -s $standby->logfile;
 my $remote = session($standby, DUMP . 'TABLE jobs');
+$node->safe_psql('postgres', 'BEGIN; INSERT INTO jobs VALUES (3); DELETE FROM jobs WHERE n = 3; COMMIT');
+wait_until(sub { removed($node, 'jobs') == 1 });
+commit_something($node);
+$node->wait_for_catchup($standby);
+unlike(slurp_file($standby->logfile, $offset), qr/conflict with recovery/, 'a row that nobody has seen cancels no query');
+
 $node->safe_psql('postgres', 'DELETE FROM jobs');
-ok(wait_until(sub { removed($node, 'jobs') == 1 }), 'a row goes from a page that has one which must stay');
+ok(wait_until(sub { removed($node, 'jobs') == 2 }), 'a row goes from a page that has one which must stay');
 commit_something($node);
 $node->wait_for_catchup($standby);
 like(slurp_file($standby->logfile, $offset), qr/conflict with recovery/, 'without feedback, its query is canceled');

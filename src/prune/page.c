@@ -70,16 +70,22 @@ remove_versions(Relation relation, Buffer buffer, const PageCutoff *page,
 				const UpdatedVersion *versions, OffsetNumber *offsets, int nversions)
 {
 	int			count = 0;
+	uint64		conflict_horizon = 0;
 
 	for (int i = 0; i < nversions; i++)
 	{
-		if (versions[i].goes_alone)
-			offsets[count++] = offsets[i];
+		if (!versions[i].goes_alone)
+			continue;
+		offsets[count++] = offsets[i];
+
+		/* No query on a standby has seen what its own inserter has updated. */
+		if (versions[i].inserter != versions[i].updater)
+			conflict_horizon = Max(conflict_horizon, versions[i].updater);
 	}
 
 	/* These come first, since core may by now find them removable by itself. */
 	if (count > 0)
-		sc_remove_singles(relation, buffer, offsets, count, (TransactionId) page->newest_removed);
+		sc_remove_singles(relation, buffer, offsets, count, (TransactionId) conflict_horizon);
 	if (page->passes_some)
 		count += sc_remove_before(relation, buffer, (TransactionId) page->cutoff);
 	return count;

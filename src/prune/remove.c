@@ -56,19 +56,19 @@ sc_remove_before(Relation relation, Buffer buffer, TransactionId cutoff)
 }
 
 static void
-log_singles(Relation relation, Buffer buffer, OffsetNumber *offsets, int count, TransactionId newest_updater)
+log_singles(Relation relation, Buffer buffer, OffsetNumber *offsets, int count, TransactionId conflict_horizon)
 {
 #if PG_VERSION_NUM >= 170000
-	log_heap_prune_and_freeze(relation, buffer, newest_updater, true, PRUNE_ON_ACCESS,
+	log_heap_prune_and_freeze(relation, buffer, conflict_horizon, true, PRUNE_ON_ACCESS,
 							  NULL, 0, NULL, 0, offsets, count, NULL, 0);
 #else
 	xl_heap_prune record = {.ndead = count};
 	XLogRecPtr	lsn;
 
 #if PG_VERSION_NUM >= 160000
-	record.snapshotConflictHorizon = newest_updater;
+	record.snapshotConflictHorizon = conflict_horizon;
 #else
-	record.latestRemovedXid = newest_updater;
+	record.latestRemovedXid = conflict_horizon;
 #endif
 
 	XLogBeginInsert();
@@ -86,7 +86,7 @@ log_singles(Relation relation, Buffer buffer, OffsetNumber *offsets, int count, 
  */
 void
 sc_remove_singles(Relation relation, Buffer buffer, OffsetNumber *offsets, int count,
-				  TransactionId newest_updater)
+				  TransactionId conflict_horizon)
 {
 	START_CRIT_SECTION();
 
@@ -97,7 +97,7 @@ sc_remove_singles(Relation relation, Buffer buffer, OffsetNumber *offsets, int c
 #endif
 	MarkBufferDirty(buffer);
 	if (RelationNeedsWAL(relation))
-		log_singles(relation, buffer, offsets, count, newest_updater);
+		log_singles(relation, buffer, offsets, count, conflict_horizon);
 
 	END_CRIT_SECTION();
 }
