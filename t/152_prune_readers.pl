@@ -122,4 +122,23 @@ $gate->quit;
 ok($dump->finish, 'it ends well');
 is(scalar(grep { index(slurp_file($_), $expected) == 0 } glob "$folder/dump/*.dat"), 1, 'and has its rows');
 
+# An index-only scan has read entries whose rows then go.  VACUUM must wait for its
+# pin before it may call their pages all-visible.
+my $cursor = session($node, 'SET enable_seqscan = off; SET enable_sort = off');
+my $vacuum = session($node);
+
+hot_table($node, 'pinned');
+$cursor->query_safe(DUMP . 'SELECT');
+$node->safe_psql('postgres', 'INSERT INTO pinned SELECT generate_series(4, 100)');
+$cursor->query_safe('DECLARE c CURSOR FOR SELECT id FROM pinned ORDER BY id; MOVE c');
+$node->safe_psql('postgres', 'DELETE FROM pinned WHERE id > 3');
+wait_until(sub { removed($node, 'pinned') >= 90 });
+
+send_query($vacuum, 'VACUUM pinned');
+ok($node->poll_query_until('postgres', q{SELECT count(*) > 0 FROM pg_stat_activity WHERE wait_event = 'BufferPin'}),
+	'VACUUM waits for an idle cursor');
+is($cursor->query_safe('FETCH ALL c'), "2\n3", 'which returns no removed row');
+is($vacuum->query_safe('SELECT count(*) FROM pinned'), 3, 'and then lets VACUUM finish');
+$_->quit for $cursor, $vacuum;
+
 done_testing();
