@@ -14,6 +14,6 @@
 
 extern int	sc_remove_before(Relation relation, Buffer buffer, TransactionId cutoff);
 extern void sc_remove_singles(Relation relation, Buffer buffer, OffsetNumber *offsets, int count,
-							  TransactionId newest_updater);
+							  TransactionId conflict_horizon);
 
 #endif							/* SNAPCACHE_PRUNE_REMOVE_H */
