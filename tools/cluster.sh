@@ -61,25 +61,28 @@ open_writers() {
 	done
 }
 
-# compare_rates SETTING LABEL PGBENCH-OPTION...: print a table of the rates with
-# the setting off and on.  The counters are reset first.
-compare_rates() {
-	local clients=16 rounds=3 seconds=3 round value
-	local -A median
+# rate_of PGBENCH-OPTION...: print transactions a second.
+rate_of() {
+	run pgbench -n -M prepared -j 2 "$@" >load.log 2>&1 || die "pgbench failed: $(tail -n 3 load.log)"
+	sed -n 's/^tps = \([0-9]*\).*/\1/p' load.log
+}
 
-	printf '%s\n\n' "There are $clients of them, and they run for $seconds s at a time."
-	sql "SELECT snapcache_reset()" >/dev/null
-	printf '%-8s %14s %14s\n' round "$2 off" "$2 on"
+# compare_rates TITLE CONNECTION...: print a table of the rates of the pgbench options
+# in the array load.  Each pair of arguments is a column, and is compared with the first.
+compare_rates() {
+	local columns=("$@") rounds=3 round i
+
+	printf '%s\n\n%-8s' "There are 16 of them, and they run for 2 s at a time." round
+	for ((i = 0; i < $#; i += 2)); do printf '%22s' "${columns[i]}"; done
 	for round in $(seq $rounds); do
-		for value in off on; do
-			PGOPTIONS="-c $1=$value" run pgbench -n -M prepared -c $clients -j 2 \
-				-T $seconds "${@:3}" >load.log 2>&1 ||
-				die "pgbench failed: $(tail -n 3 load.log)"
-			sed -n 's/^tps = \([0-9]*\).*/\1/p' load.log >>$value
-			median[$value]=$(sort -n $value | sed -n "$(((rounds + 1) / 2))p")
+		printf '\n%-8s' "$round"
+		for ((i = 0; i < $#; i += 2)); do
+			rate_of -c 16 -T 2 "${load[@]:?}" "${columns[i + 1]}" >>"rates.$i"
+			printf '%18d tps' "$(tail -n 1 "rates.$i")"
 		done
-		printf '%-8s %10d tps %10d tps\n' "$round" "$(tail -n 1 off)" "$(tail -n 1 on)"
 	done
-	awk -v off="${median[off]}" -v on="${median[on]}" \
-		'BEGIN { printf "%-8s %10d tps %10d tps   %.2fx\n\n", "median", off, on, on / off }'
+	for ((i = 0; i < $#; i += 2)); do sort -n "rates.$i" | sed -n "$(((rounds + 1) / 2))p"; done |
+		awk 'NR == 1 { first = $1; printf "\n%-8s", "median" }
+			{ printf "%22s", sprintf("(%.2fx) %d tps", $1 / first, $1) } END { print "\n" }'
+	echo "Runs this short are noisy; \"make bench\" measures with more care."
 }

@@ -2,24 +2,17 @@
 #
 # The first part of tools/demo-stock: a job queue beside a dump.  Needs cluster.sh.
 
-# Print the rate of the queue over so many seconds.
-queue_rate() {
-	run pgbench -n -M prepared -c 8 -j 2 -T "$1" -f "$ROOT/bench/scripts/queue.sql" >queue.log 2>&1 ||
-		die "pgbench failed: $(tail -n 3 queue.log)"
-	sed -n 's/^tps = \([0-9]*\).*/\1/p' queue.log
-}
-
 # queue_beside_dump LABEL [SQL]: print a row of the table, for the server in PGHOST.
 queue_beside_dump() {
-	local rates=() seconds
+	local rates=() seconds queue=(-c 8 -f "$ROOT/bench/scripts/queue.sql")
 
 	sql "CREATE TABLE jobs (id bigserial PRIMARY KEY, payload text)" \
 		-c "INSERT INTO jobs (payload) SELECT 'a job' FROM generate_series(1, 1000)" \
 		-c "ANALYZE jobs" -c "${2:-}" >/dev/null
-	queue_rate 3 >rates
+	rate_of "${queue[@]}" -T 3 >rates
 	spawn sql "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" -c "SELECT pg_sleep(600)" >/dev/null 2>&1
 	for seconds in 5 5 5; do
-		queue_rate $seconds >>rates
+		rate_of "${queue[@]}" -T $seconds >>rates
 	done
 	sql "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE wait_event = 'PgSleep'" >/dev/null
 	mapfile -t rates <rates

@@ -13,12 +13,11 @@ use POSIX       qw(ceil);
 use Time::HiRes qw(sleep);
 
 use Bench::Holder;
-use Bench::Process qw(progress run);
+use Bench::Process qw(cpu_ms progress run);
 use Bench::Report  qw(median ratios spread beside_csv verdict);
 use Bench::Subject;
 use Bench::Variants  qw(variant);
 use Bench::Workloads qw(workload);
-use Plumbing qw(slurp);
 
 my $CLIENTS = 8;
 my @ALL = Bench::Holder::kinds();
@@ -145,7 +144,7 @@ sub totals
 		q{SELECT blks_hit + blks_read AS buffers, pg_current_wal_insert_lsn() - '0/0' AS wal_bytes,
 			(SELECT pid FROM pg_stat_activity WHERE backend_type = 'snapcache pruner') AS pid
 		  FROM pg_stat_database WHERE datname = current_database()});
-	$row->{worker_cpu} = $row->{pid} ? (split ' ', slurp("/proc/$row->{pid}/schedstat"))[0] / 1e9 : 0;
+	$row->{worker_cpu} = $row->{pid} ? cpu_ms($row->{pid}) / 1000 : 0;
 	return $row;
 }
 
