@@ -18,6 +18,7 @@ my $node = new_resolve_node(
 	conf => q{
 snapcache.subtransaction_buffers = 8MB
 log_min_messages = debug1
+autovacuum = off
 });
 
 sub buffers
@@ -60,6 +61,7 @@ sub fill_pages
 $node->safe_psql('postgres', 'CREATE INDEX ON u (n)');
 
 my $count = 'SELECT count(*) FROM t';
+my $watch = session($node, q{BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT test_is_waiting(0, '')});
 my $writer = open_writer($node, 70);
 commit_something($node);
 $node->safe_psql('postgres', $count);
@@ -89,8 +91,23 @@ fill_pages($writer, 200);
 cmp_ok(run_until(scans('t', 20), sub { $_[0] > 640 }), '>', 640, 'scattered lookups get all that they need');
 cmp_ok((subtrans_reads($node, scans('t', 20), 'blks_read'))[0], '<', 1000, 'and read no page twice');
 
+# A reader keeps the lock from a writer, which here is the next review.
+my $gate = PostgreSQL::Test::Utils::tempdir_short() . '/gate';
+my ($holder, $reviewer, $reader) = map { session($node, 'SELECT') } 1 .. 3;
+my $pid = $reader->query_safe('SELECT pg_backend_pid()');
+my $enlarged = buffers();
+
+append_to_file($gate, '');
+send_query($holder, "SELECT test_hold_subtrans('$gate')");
+wait_until(sub { $reviewer->{stdin} .= "SELECT;\n"; $reviewer->{run}->pump_nb; -e "$gate.paused" });
+ok(blocks_on($watch, $reader, $pid, 'SELECT;', 'SubtransSLRU'), 'a new statement lets a waiting writer go first');
+sleep 0.6;
+unlink "$gate.paused" or die "could not remove $gate.paused: $!";
+$_->query_safe('') for $holder, $reviewer, $reader;
+cmp_ok(buffers(), '<', $enlarged, 'after a long wait the buffers are given up');
+
 $writer->query_safe('COMMIT');
-$writer->quit;
+$_->quit for $writer, $watch, $holder, $reviewer, $reader;
 is($node->safe_psql('postgres', $count), 711, 'no row was marked dead');
 
 done_testing();

@@ -82,6 +82,35 @@ sub finish_round
 	$_->quit for $other, $exporter, $importer;
 }
 
+# A new slot hands its xmin to its walsender, after the worker has looked at that.
+{
+	my $other = session($node, DUMP . 'SELECT');
+	my $paused = stall_worker('surveying');
+	my $walsender = $node->background_psql('postgres', replication => 'database');
+	my $pid = pid_of($walsender);
+
+	churn($node, 'hot');
+	my $expected = $node->safe_psql('postgres', $look);
+	my $writer = session($node, 'BEGIN; SELECT pg_current_xact_id()');
+
+	# Its snapshot will be as of the first moment with no transaction running.
+	send_query($walsender, DUMP . "\nCREATE_REPLICATION_SLOT s LOGICAL pgoutput USE_SNAPSHOT");
+	$node->poll_query_until('postgres', "SELECT count(*) = 1 FROM pg_locks WHERE pid = $pid AND NOT granted")
+	  or die 'the walsender does not wait';
+	kill 'STOP', $pid;
+	$writer->query_safe('COMMIT; SELECT pg_log_standby_snapshot()');
+	churn($node, 'hot');
+
+	$paused = stall_worker('saw-walsenders', sub { resume($paused) });
+	kill 'CONT', $pid;
+	$walsender->query_safe('');
+	$paused = finish_round($paused);
+	is($walsender->query_safe($look), $expected, "a slot's first snapshot loses no row");
+	resume($paused);
+	$_->quit for $other, $writer, $walsender;
+	$node->safe_psql('postgres', q{SELECT pg_drop_replication_slot('s')});
+}
+
 # A passed writer commits between the survey and the pruning.
 {
 	my $expected = $node->safe_psql('postgres', $look);

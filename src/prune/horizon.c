@@ -301,6 +301,7 @@ survey_replication(Survey *survey, const Round *round)
 			 (proc->statusFlags & PROC_AFFECTS_ALL_HORIZONS) != 0))
 			hold_back_by_xmin(survey, round, proc->xmin, HOLD_WALSENDER, proc->pid);
 	}
+	SC_INJECTION_POINT("snapcache-saw-walsenders", NULL);
 	survey_slots(survey, round);
 }
 

@@ -27,7 +27,7 @@ sub attach_pauses
 		map { "SELECT test_attach_pause('snapcache-$_', '$folder');" }
 		  qw(after-xmin announcing asking before-xmin building compacted comparing
 		  confirming copying listed map-lookup mirroring no-parent publishing reporting
-		  searching surveyed surveying verifying));
+		  saw-walsenders searching surveyed surveying verifying));
 	return;
 }
 

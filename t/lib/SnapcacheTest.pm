@@ -101,6 +101,7 @@ sub load_test_module
 		'test_is_waiting(int, text) RETURNS bool',
 		'test_hold_procarray(text) RETURNS void',
 		'test_block_procarray(text) RETURNS void',
+		'test_hold_subtrans(text) RETURNS void',
 		'test_pause_at_exit(text) RETURNS void',
 		'test_pause_after_commits(text) RETURNS void',
 		'test_in_progress(bigint) RETURNS bool',

@@ -16,6 +16,7 @@
 #include "fmgr.h"
 #include "storage/ipc.h"
 #include "storage/procarray.h"
+#include "storage/proclist.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 #include "utils/snapshot.h"
@@ -24,6 +25,7 @@
 
 PG_FUNCTION_INFO_V1(test_hold_procarray);
 PG_FUNCTION_INFO_V1(test_block_procarray);
+PG_FUNCTION_INFO_V1(test_hold_subtrans);
 PG_FUNCTION_INFO_V1(test_pause_at_exit);
 PG_FUNCTION_INFO_V1(test_pause_after_commits);
 PG_FUNCTION_INFO_V1(test_attach_pause);
@@ -63,6 +65,23 @@ test_block_procarray(PG_FUNCTION_ARGS)
 	LWLockAcquire(ProcArrayLock, LW_EXCLUSIVE);
 	pause_if_armed(path);
 	LWLockRelease(ProcArrayLock);
+
+	PG_RETURN_VOID();
+}
+
+/* Before 17: hold SubtransSLRULock in shared mode, and pause once a writer waits. */
+Datum
+test_hold_subtrans(PG_FUNCTION_ARGS)
+{
+#if !SC_HAS_SUBTRANS_SETTING
+	const char *path = text_to_cstring(PG_GETARG_TEXT_PP(0));
+
+	LWLockAcquire(SubtransSLRULock, LW_SHARED);
+	while (proclist_is_empty(&SubtransSLRULock->waiters))
+		pg_usleep(1000);
+	pause_if_armed(path);
+	LWLockRelease(SubtransSLRULock);
+#endif
 
 	PG_RETURN_VOID();
 }
