@@ -291,7 +291,7 @@ run_watched(SC_EXECUTOR_RUN_PARAMS)
 /*
  * ExecutorRun_hook
  */
-static void
+static pg_attribute_hot void
 dead_reads_run(SC_EXECUTOR_RUN_PARAMS)
 {
 	if (unlikely(--countdown >= 0))

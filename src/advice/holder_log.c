@@ -266,7 +266,7 @@ take_turn(void)
 	sc_watch_dead_reads(pg_atomic_read_u32(&shared->tables_are_held) != 0, seconds);
 }
 
-static void
+static pg_attribute_hot void
 on_xact(XactEvent event, void *arg)
 {
 	if (event == XACT_EVENT_COMMIT && unlikely(is_due(last_turn, GetCurrentTransactionStartTimestamp())))

@@ -66,6 +66,8 @@ static int	released_subxids = 0;
 static int *released_before = NULL;
 static int	max_levels = 0;
 
+static void on_xact(XactEvent event, void *arg);
+
 /* Put an overflow in a slot, and return what was there. */
 static Overflow
 exchange(int procno, const Overflow *overflow)
@@ -162,6 +164,12 @@ start_subxact(int level)
 	{
 		int			levels = Max(2 * level, 16);
 
+		/*
+		 * A backend that uses no subtransaction is spared this at each
+		 * commit.
+		 */
+		if (released_before == NULL)
+			RegisterXactCallback(on_xact, NULL);
 		released_before = released_before ?
 			repalloc(released_before, levels * sizeof(int)) :
 			MemoryContextAlloc(TopMemoryContext, levels * sizeof(int));
@@ -298,7 +306,7 @@ run_watched(SC_EXECUTOR_RUN_PARAMS)
 /*
  * ExecutorRun_hook
  */
-static void
+static pg_attribute_hot void
 overflow_run(SC_EXECUTOR_RUN_PARAMS)
 {
 	if (unlikely(watching))
@@ -338,7 +346,6 @@ overflow_utility(PlannedStmt *pstmt, const char *queryString, bool readOnlyTree,
 void
 sc_overflow_install_hooks(void)
 {
-	RegisterXactCallback(on_xact, NULL);
 	RegisterSubXactCallback(on_subxact, NULL);
 
 	next_executor_run = ExecutorRun_hook ? ExecutorRun_hook : standard_ExecutorRun;

@@ -201,7 +201,7 @@ start_and_maybe_sample(QueryDesc *query, int eflags)
 /*
  * ExecutorStart_hook of a server that uses the cache
  */
-static void
+static pg_attribute_hot void
 count_down_start(QueryDesc *query, int eflags)
 {
 	if (unlikely(countdown == 0 || was_reset()))
@@ -216,7 +216,7 @@ count_down_start(QueryDesc *query, int eflags)
 /*
  * ExecutorStart_hook of a server that we only observe
  */
-static void
+static pg_attribute_hot void
 observe_start(QueryDesc *query, int eflags)
 {
 	if (unlikely(was_reset()))
@@ -261,7 +261,7 @@ measure_and_end(QueryDesc *query)
 /*
  * ExecutorEnd_hook
  */
-static void
+static pg_attribute_hot void
 sample_end(QueryDesc *query)
 {
 	if (unlikely(query == sampled_query))

@@ -23,7 +23,7 @@
 /*
  * SnapshotHooks.xid_event
  */
-void
+pg_attribute_hot void
 sc_apply_event(XidEvent event, TransactionId xid,
 			   int nsubxids, const TransactionId *subxids)
 {

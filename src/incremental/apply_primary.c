@@ -187,7 +187,7 @@ sc_sort_recovered(SharedContents *draft)
  * Bring the shared snapshot up to date but for its xmax, which is about to
  * become xmax.
  */
-void
+pg_attribute_hot void
 sc_apply_on_primary(SharedContents *draft, XidEvent event, TransactionId xid,
 					int nsubxids, const TransactionId *subxids, TransactionId xmax)
 {

@@ -133,7 +133,7 @@ sweep(void)
 /*
  * SnapshotHooks.transaction_started
  */
-void
+pg_attribute_hot void
 sc_awake_note_start(void)
 {
 	if (MyProcNumber < MaxConnections)

@@ -47,14 +47,14 @@ fall_back(Snapshot snapshot, SnapshotHorizon *horizon, bool set_xmin)
 	return sc_get_snapshot_locked(&sc_incremental_strategy, snapshot, horizon, set_xmin, NULL);
 }
 
-static bool
+static pg_attribute_hot bool
 get_snapshot(Snapshot snapshot)
 {
 	sc_awake_note_use();
 	return sc_get_snapshot(&sc_incremental_strategy, snapshot);
 }
 
-static void
+static pg_attribute_hot void
 xact_callback(XactEvent event, void *arg)
 {
 	sc_verify_at_xact_event();

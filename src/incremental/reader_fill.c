@@ -148,7 +148,7 @@ fill_arrays(Snapshot snapshot, const SharedContents *seen, uint64 version,
  * Fill a snapshot, given a whole copy of the shared snapshot's contents and
  * its version.  On failure the snapshot is untouched.
  */
-bool
+pg_attribute_hot bool
 sc_fill_snapshot(Snapshot snapshot, const SharedContents *seen, uint64 version)
 {
 	bool		overflowed = sc_shared_is_overflowed(seen);

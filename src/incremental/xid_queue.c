@@ -127,7 +127,7 @@ room_for_subxid(void)
 /*
  * SnapshotHooks.xid_assigned
  */
-void
+pg_attribute_hot void
 sc_queue_announce(TransactionId xid, bool isSubXact)
 {
 	sc_awake_note_use();
@@ -155,7 +155,7 @@ sc_queue_announce(TransactionId xid, bool isSubXact)
  * The callbacks come too late to affect any snapshot.  They only reset what
  * this backend remembers, such as its allowance of subxids.
  */
-void
+pg_attribute_hot void
 sc_queue_after_transaction(void)
 {
 	nannounced = 0;

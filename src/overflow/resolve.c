@@ -181,7 +181,7 @@ run_resolved(SC_EXECUTOR_RUN_PARAMS)
 /*
  * ExecutorRun_hook
  */
-static void
+static pg_attribute_hot void
 resolve_run(SC_EXECUTOR_RUN_PARAMS)
 {
 	sc_room_slots_adapt(query->snapshot);
@@ -217,7 +217,7 @@ finish_resolved(QueryDesc *query)
 /*
  * ExecutorFinish_hook: runs what is left of the writes in a WITH clause
  */
-static void
+static pg_attribute_hot void
 resolve_finish(QueryDesc *query)
 {
 	if (unlikely(query->estate->es_auxmodifytables != NIL) && is_wanted(query->snapshot))
@@ -293,7 +293,7 @@ before_export(ObjectAccessType access, Oid classId, Oid objectId, int subId, voi
 /*
  * object_access_hook
  */
-static void
+static pg_attribute_hot void
 watch_for_export(ObjectAccessType access, Oid classId, Oid objectId, int subId, void *arg)
 {
 	if (unlikely(objectId == F_PG_EXPORT_SNAPSHOT && access == OAT_FUNCTION_EXECUTE) && !may_export)

@@ -127,7 +127,7 @@ is_whole_statement(QueryDesc *query)
 /*
  * ExecutorStart_hook
  */
-static void
+static pg_attribute_hot void
 prune_executor_start(QueryDesc *query, int eflags)
 {
 	PlannedStmt *plan = query->plannedstmt;
@@ -167,7 +167,7 @@ run_whole(SC_EXECUTOR_RUN_PARAMS)
 /*
  * ExecutorRun_hook
  */
-static void
+static pg_attribute_hot void
 prune_executor_run(SC_EXECUTOR_RUN_PARAMS)
 {
 	if (query == whole_query)
@@ -188,7 +188,7 @@ finish_whole(QueryDesc *query)
 /*
  * ExecutorFinish_hook
  */
-static void
+static pg_attribute_hot void
 prune_executor_finish(QueryDesc *query)
 {
 	if (query == whole_query)
@@ -333,7 +333,7 @@ before_function(ObjectAccessType access, Oid classId, Oid function, int subId, v
 /*
  * object_access_hook
  */
-static void
+static pg_attribute_hot void
 prune_object_access(ObjectAccessType access, Oid classId, Oid objectId, int subId, void *arg)
 {
 	if (access == OAT_FUNCTION_EXECUTE &&

@@ -137,7 +137,7 @@ find_my_database(void)
 }
 
 /* Our database's entry, or NULL if no table of it has been listed */
-PrunedDatabase *
+pg_attribute_hot PrunedDatabase *
 sc_my_database(void)
 {
 	static PrunedDatabase *database = NULL;

@@ -188,7 +188,7 @@ add_range(ReaderState *state, const XidRange *range)
 		cover(&state->ranges[MAX_READER_RANGES - 1], range);
 }
 
-static void
+static pg_attribute_hot void
 publish(void)
 {
 	ReaderState state;
@@ -341,7 +341,7 @@ take_again_if_overtaken(Snapshot snapshot, HoldReason hold, uint64 followed)
  * Called before a snapshot is used.  "hold" lasts for the rest of the statement.
  * Without a snapshot, only that is published.
  */
-void
+pg_attribute_hot void
 sc_reader_admit(Snapshot snapshot, HoldReason hold, uint64 followed)
 {
 	catch_up();
@@ -371,7 +371,7 @@ sc_reader_admit(Snapshot snapshot, HoldReason hold, uint64 followed)
 		statement.held_since = moment_of(snapshot);
 }
 
-static void
+static pg_attribute_hot void
 forget_query(void *arg)
 {
 	dlist_delete(&((OpenQuery *) arg)->node);
@@ -382,7 +382,7 @@ forget_query(void *arg)
  * Make an admission last for as long as the query.  The statement's range covers
  * it for now, and a slot that still lists an ended query only holds back more.
  */
-void
+pg_attribute_hot void
 sc_reader_keep_open(QueryDesc *query, HoldReason hold, uint64 followed)
 {
 	MemoryContext context = query->estate->es_query_cxt;
@@ -477,7 +477,7 @@ sc_reader_may_meet_gaps(Snapshot snapshot)
 }
 
 /* If not, no snapshot of this transaction needs a guard. */
-bool
+pg_attribute_hot bool
 sc_reader_may_have_gaps(void)
 {
 	return xact.passes.count > 0 || xact.imported;

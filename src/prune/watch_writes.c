@@ -289,7 +289,7 @@ watch_node(PrunedDatabase *database, PlanState *node)
 }
 
 /* For a query that writes, after its executor has started */
-void
+pg_attribute_hot void
 sc_watch_writes(EState *estate, PlanState *top)
 {
 	PrunedDatabase *database = sc_my_database();

@@ -97,13 +97,13 @@ overflow_may_be_mine(Snapshot snapshot)
 	return unlikely(MyProc->subxidStatus.overflowed) && snapshot->suboverflowed;
 }
 
-static bool
+static pg_attribute_hot bool
 get_snapshot(Snapshot snapshot)
 {
 	return sc_get_snapshot(&sc_rebuild_strategy, snapshot);
 }
 
-static void
+static pg_attribute_hot void
 xact_callback(XactEvent event, void *arg)
 {
 	sc_verify_at_xact_event();
