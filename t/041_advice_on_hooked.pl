@@ -74,6 +74,15 @@ $node->safe_psql('postgres', 'SET snapcache.verify_rate = 1; SELECT 1');
 $advice = advice($node);
 is($advice->{worthwhile}, '', 'no verdict while suspended');
 like($advice->{reason}, qr/is suspended.*server log has the cause/, 'and it says why');
+
+$node->safe_psql('postgres', 'UPDATE items SET v = v + 1;' x 50);
+wait_until(
+	sub {
+		$node->safe_psql('postgres', 'SELECT sum(v) FROM items;' x 16);
+		$advice = advice($node);
+		$advice->{reason} =~ /Dead row versions/;
+	});
+like($advice->{reason}, qr/is suspended/, 'a slowed table does not hide that');
 $damager->quit;
 $writer->quit;
 

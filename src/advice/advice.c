@@ -46,14 +46,23 @@ static const char *const own_remedies[NUM_CAUSES] = {
 	[CAUSE_SUBTRANS] = "have applications commit before they have written in more than 64 subtransactions",
 };
 
-/* Why there can be no verdict, or NULL if there can */
+/* Why a patched server's cache is not at work, or NULL */
 static const char *
-obstacle(const SampleTotals *totals)
+why_cache_is_off(void)
 {
 	if (snapcache_core != NULL && *sc_suspended)
 		return "Nothing is being saved, because the cache is suspended until the server restarts. The server log has the cause.";
 	if (snapcache_core != NULL && !snapcache_enabled)
 		return "Nothing is being saved, because snapcache.enabled is off.";
+	return NULL;
+}
+
+/* Why there can be no verdict, or NULL if there can */
+static const char *
+obstacle(const SampleTotals *totals)
+{
+	if (why_cache_is_off() != NULL)
+		return why_cache_is_off();
 	if (!snapcache_sample)
 		return "No statements are being sampled, because snapcache.sample is off.";
 	if (totals->samples < MIN_SAMPLES || totals->work.statements <= 0 ||
@@ -227,7 +236,7 @@ sc_advise(Advice *advice)
 
 	/* Beside a table that is slowed, "snapshots cost little" would mislead. */
 	initStringInfo(&text);
-	if (holder == NULL || Max(e.saving, e.overflow) >= WORTHWHILE_SAVING)
+	if (holder == NULL || why_cache_is_off() != NULL || Max(e.saving, e.overflow) >= WORTHWHILE_SAVING)
 	{
 		bool		has_culprit;
 

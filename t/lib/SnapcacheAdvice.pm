@@ -23,6 +23,7 @@ sub advice
 }
 
 # The advice on nothing but this SQL.  A backend reports last as it exits.
+# With no count of dead rows, a slow run finds no slowed table to speak of instead.
 sub advice_after
 {
 	my ($node, $sql) = @_;
@@ -31,7 +32,7 @@ sub advice_after
 	my ($pid) = split /\n/,
 	  $node->safe_psql('postgres', "SELECT pg_backend_pid(); $sql");
 	$node->poll_query_until('postgres',
-		"SELECT NOT EXISTS (SELECT FROM pg_stat_activity WHERE pid = $pid)")
+		"SELECT NOT EXISTS (SELECT FROM pg_stat_activity WHERE pid = $pid) FROM pg_stat_reset()")
 	  or die "backend $pid did not exit";
 	return advice($node);
 }
