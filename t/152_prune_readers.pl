@@ -93,11 +93,13 @@ for my $turn (1 .. 6)
 	$reader->quit;
 }
 $node->safe_psql('postgres', 'CREATE EXTENSION pageinspect');
+my $xmax = $readers[0][1]->query_safe('SELECT pg_snapshot_xmax(pg_current_snapshot())');
+my $seen = join ',', map { $_->[1]->query_safe(q{SELECT string_agg((ctid::text::point)[0]::text, ',') FROM hot}) } @readers;
 ok( $node->poll_query_until(
 		'postgres', qq{
-		SELECT count(*) <= 5 * 7
+		SELECT count(*) = 0
 		FROM generate_series(0, pg_relation_size('hot') / 8192 - 1) b, heap_page_items(get_raw_page('hot', b::int))
-		WHERE lp_flags = 1 AND t_xmin::text::int >= @{[ $readers[0][1]->query_safe('SELECT pg_snapshot_xmax(pg_current_snapshot())') ]}}),
+		WHERE b NOT IN ($seen) AND t_xmin::text::int >= $xmax AND t_xmax <> 0}),
 	'only the pages that the remaining two see are kept');
 is($_->[1]->query_safe($look), $_->[0], 'and they have their rows') for @readers;
 $_->[1]->quit for @readers;
