@@ -38,7 +38,7 @@ $standby->stop;
 my $transfer = "\\set a random(1, 40)\n\\set b random(1, 40)\n\\set n random(1, 100)\n";
 my %scripts = (
 	writer => [ 3, "$transfer SELECT transfer(:a, :b, :n);\n\\sleep 2 ms" ],
-	undecided => [ 1, "$transfer BEGIN; SELECT transfer(:a, :b, :n); ROLLBACK;\n\\sleep 20 ms" ],
+	undecided => [ 1, "$transfer BEGIN; SELECT transfer(:a, :b, :n, false); ROLLBACK;\n\\sleep 20 ms" ],
 	idle_writer => [ 1, "BEGIN; SELECT pg_current_xact_id();\n\\sleep 400 ms\n$transfer SELECT transfer(:a, :b, :n); END;\n\\sleep 300 ms" ],
 	old_writer => [ 1, "$repeatable; INSERT INTO visits VALUES (1);\n\\sleep 300 ms\nSELECT audit(3); SELECT adopt(); END;" ],
 	dump => [ 2, DUMP . " SELECT by_seq() AS first \\gset\n\\sleep 300 ms\n SELECT audit(5), 1 / (by_index() = :first)::int; END;" ],

@@ -20,7 +20,9 @@ INSERT INTO parents SELECT FROM generate_series(1, 5);
 
 SELECT snapcache_prune_add(t) FROM unnest('{accounts,counter,parents,children}'::regclass[]) t;
 
-CREATE FUNCTION transfer(a int, b int, amount int) RETURNS void LANGUAGE plpgsql AS $$
+-- One that is to be rolled back must leave the parents alone.  Stock PostgreSQL can
+-- let in an orphan if a key's lock meets such an update, and another follows at once.
+CREATE FUNCTION transfer(a int, b int, amount int, commits bool DEFAULT true) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
 	INSERT INTO counter AS c VALUES (1) ON CONFLICT (id) DO UPDATE SET n = c.n + 1;
 	UPDATE accounts SET balance = balance - amount WHERE id = a;
@@ -29,8 +31,8 @@ BEGIN
 			note = translate(note, 'xy', 'yx') WHERE id = b;
 	EXCEPTION WHEN division_by_zero THEN END;
 	INSERT INTO ledger VALUES (1);
-	UPDATE parents SET n = n + 1;
-	IF amount < 10 THEN
+	UPDATE parents SET n = n + 1 WHERE commits;
+	IF commits AND amount < 10 THEN
 		DELETE FROM parents WHERE id = (SELECT min(id) FROM parents);
 		INSERT INTO parents DEFAULT VALUES;
 	END IF;
