@@ -94,7 +94,9 @@ scan_list(Relation list, bool tidy, Oid unwanted)
 	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
 	{
 		bool		isnull;
-		Oid			relid = DatumGetObjectId(heap_getattr(tuple, 1, RelationGetDescr(list), &isnull));
+
+		/* 15.20's heap_getattr() calls a function that earlier servers lack. */
+		Oid			relid = DatumGetObjectId(fastgetattr(tuple, 1, RelationGetDescr(list), &isnull));
 		bool		exists = !isnull && SearchSysCacheExists1(RELOID, ObjectIdGetDatum(relid));
 
 		if (exists)
