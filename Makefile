@@ -45,6 +45,12 @@ $(error snapcache builds on PostgreSQL 15 to 18, but "$(PG_CONFIG)" is version $
 endif
 endif
 
+# Spare our own variables and functions the loader's table, which a short
+# statement notices.  From 16 on, PGXS does that by hiding them.
+ifeq ($(MAJORVERSION) $(PORTNAME),15 linux)
+SHLIB_LINK += -Wl,-Bsymbolic
+endif
+
 # PGXS names the compilers of the machine that built the server.  These errors
 # are raised only when there is something to compile.
 no_compiler = $(error this PostgreSQL was built with a compiler that is not \
