@@ -169,26 +169,39 @@ ok(wait_until(sub { $node->safe_psql('postgres', 'UPDATE split SET n = 0'); reas
 $node->stop('smart');
 unlike(slurp_file($node->logfile), qr/snapcache pruner\S* (ERROR|WARNING)/, 'no worker has complained');
 
-# A page that cannot be read stops the pruning of its table, and of no other.
+# A page or file that cannot be read stops the pruning of its table, and of no other.
 $node = new_prune_node('damaged', conf => "autovacuum = off\nautovacuum_naptime = 1h\n");
-hot_table($node, $_) for qw(damaged sound);
-$node->safe_psql('postgres', 'INSERT INTO damaged SELECT generate_series(4, 30)');
-my $path = $node->data_dir . '/' . $node->safe_psql('postgres', q{SELECT pg_relation_filepath('damaged')});
+my @broken = qw(damaged no_file no_map);
+my %path;
+hot_table($node, 'sound');
+for my $table (@broken)
+{
+	hot_table($node, $table);
+	$node->safe_psql('postgres', "INSERT INTO $table SELECT generate_series(4, 30); VACUUM $table");
+	$path{$table} = $node->data_dir . '/' . $node->safe_psql('postgres', "SELECT pg_relation_filepath('$table')");
+}
+$node->safe_psql('postgres', 'DELETE FROM damaged WHERE id = 1');
 $node->stop;
-open my $file, '+<:raw', $path or die "$path: $!";
+open my $file, '+<:raw', $path{damaged} or die "$path{damaged}: $!";
 print $file "\xff" x 24;
-close $file or die "$path: $!";
+close $file or die "$path{damaged}: $!";
+unlink $path{no_file} or die "$path{no_file}: $!";
+chmod 0, "$path{no_map}_vm" or die "$path{no_map}_vm: $!";
 $node->start;
 
 $reader = session($node, DUMP . 'SELECT');
 churn($node, 'sound');
-$node->wait_for_log(qr/ERROR: +invalid page in block 0/);
-like(reason('damaged'), qr/failed on one of its pages/, 'a damaged table is paused');
+for my $table (@broken)
+{
+	ok(wait_until(sub { churn($node, 'sound'); reason($table) =~ /failed to read or prune it/ }),
+		"a broken table is paused: $table");
+}
 $goal = removed($node, 'sound') + 100;
 ok(wait_until(sub { churn($node, 'sound'); removed($node, 'sound') >= $goal }), 'another is pruned meanwhile');
-is(scalar(() = slurp_file($node->logfile) =~ /ERROR: +invalid page/g), 1, 'and the error is not repeated');
+is(scalar(() = slurp_file($node->logfile) =~ /ERROR: +(?:invalid page|could not open file)/g),
+	scalar @broken, 'and no error is repeated');
 
-$node->safe_psql('postgres', q{TRUNCATE damaged; INSERT INTO damaged SELECT generate_series(1, 3)});
+$node->safe_psql('postgres', q{DROP TABLE no_file, no_map; TRUNCATE damaged; INSERT INTO damaged SELECT generate_series(1, 3)});
 churn($node, 'damaged');
 $node->append_conf('postgresql.conf', 'autovacuum_naptime = 1s');
 $node->reload;

@@ -97,18 +97,7 @@ has_time(const Round *round)
 static bool
 prune(Round *round, WorkerTable *table, BlockNumber block, BufferAccessStrategy strategy, Blocker *blocker)
 {
-	PageResult	result;
-
-	PG_TRY();
-	{
-		result = sc_prune_page(&round->survey, &table->open, block, strategy);
-	}
-	PG_CATCH();
-	{
-		sc_pause_table(table->open.shared);
-		PG_RE_THROW();
-	}
-	PG_END_TRY();
+	PageResult	result = sc_prune_page(&round->survey, &table->open, block, strategy);
 
 	round->has_pruned |= result.outcome != PAGE_BUSY;
 	if (result.removed > 0)

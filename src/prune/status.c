@@ -17,14 +17,14 @@
 #include "prune/tables.h"
 #include "settings.h"
 
-/* The holder of a table or of any of its partitions */
+/* The holder of any of these tables */
 static Holder
-find_holder(Oid relid, const Holders *holders)
+find_holder(List *members, const Holders *holders)
 {
 	Holder		holder = holders->all;
 	ListCell   *cell;
 
-	foreach(cell, sc_table_and_partitions(relid))
+	foreach(cell, members)
 	{
 		Oid			member = lfirst_oid(cell);
 
@@ -45,11 +45,10 @@ find_holder(Oid relid, const Holders *holders)
 	return holder;
 }
 
-/* Is a table paused after an error, or any of its partitions? */
+/* Is any of these tables paused after an error? */
 static bool
-any_is_paused(Oid relid)
+any_is_paused(List *members)
 {
-	List	   *members = sc_table_and_partitions(relid);
 	bool		paused = false;
 	ListCell   *cell;
 
@@ -73,6 +72,7 @@ sc_prune_status(Oid relid)
 	PrunedDatabase database = {0};
 	PrunedDatabase *shared;
 	PrunedTable *table;
+	List	   *members;
 	Holder		holder;
 
 	LWLockAcquire(sc_prune_lock, LW_SHARED);
@@ -90,6 +90,7 @@ sc_prune_status(Oid relid)
 	if (status.reason != NULL)
 		return status;
 
+	members = sc_table_and_partitions(relid);
 	if (RecoveryInProgress())
 		status.reason = "this server is a standby, and replays what its primary prunes";
 	else if (!snapcache_enabled)
@@ -98,11 +99,11 @@ sc_prune_status(Oid relid)
 		status.reason = "no background worker slot is free; increase \"max_worker_processes\"";
 	else if (database.too_many && (table == NULL || get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE))
 		status.reason = "too many tables and partitions are listed; increase \"snapcache.prune_max_tables\"";
-	else if (any_is_paused(relid))
-		status.reason = "the worker has failed on one of its pages; see the server log";
+	else if (any_is_paused(members))
+		status.reason = "the worker has failed to read or prune it; see the server log";
 	else
 	{
-		holder = find_holder(relid, &database.holders);
+		holder = find_holder(members, &database.holders);
 		status.reason = sc_hold_text(holder.reason);
 		status.holder_pid = holder.pid;
 	}

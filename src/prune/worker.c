@@ -18,6 +18,7 @@
 
 #include "prune/launch.h"
 #include "prune/round.h"
+#include "prune/worker_tables.h"
 
 /* It exits after so long with nothing to do. */
 #define IDLE_EXIT_MS 10000
@@ -109,7 +110,16 @@ snapcache_pruner_main(Datum database_oid)
 		if (database->no_slot)
 			database->no_slot = false;
 
-		result = sc_run_round(database);
+		PG_TRY();
+		{
+			result = sc_run_round(database);
+		}
+		PG_CATCH();
+		{
+			sc_pause_failed_table();
+			PG_RE_THROW();
+		}
+		PG_END_TRY();
 		(void) pgstat_report_stat(false);
 
 		if (result != ROUND_IDLE)

@@ -25,6 +25,9 @@ static HTAB *by_relid = NULL;
 static List *open_tables = NIL;
 static Oid	list_relid = InvalidOid;
 
+/* The table that this round last asked for, and so is working on */
+static WorkerTable *at_work = NULL;
+
 WorkerTable *
 sc_worker_table(Oid relid)
 {
@@ -177,14 +180,16 @@ sc_load_tables(PrunedDatabase *database)
 }
 
 /*
- * Open a table for the rest of this round.  The lock conflicts with that of an index
- * build, which might otherwise take in versions that we then remove.
+ * Called before each piece of work on a table, which stays open for the rest of this
+ * round.  The lock conflicts with that of an index build, which might otherwise take
+ * in versions that we then remove.
  */
 OpenResult
 sc_open_table(WorkerTable *table)
 {
 	Relation	relation;
 
+	at_work = table;
 	if (table->open.relation != NULL)
 		return TABLE_OPEN;
 	if (sc_table_is_paused(table->open.shared))
@@ -223,4 +228,13 @@ sc_close_tables(void)
 		table->open.relation = NULL;
 	}
 	open_tables = NIL;
+	at_work = NULL;
+}
+
+/* After an error, keep the next worker from meeting it again at once. */
+void
+sc_pause_failed_table(void)
+{
+	if (at_work != NULL)
+		sc_pause_table(at_work->open.shared);
 }

@@ -45,5 +45,6 @@ extern void sc_load_tables(PrunedDatabase *database);
 extern WorkerTable *sc_worker_table(Oid relid);
 extern OpenResult sc_open_table(WorkerTable *table);
 extern void sc_close_tables(void);
+extern void sc_pause_failed_table(void);
 
 #endif							/* SNAPCACHE_PRUNE_WORKER_TABLES_H */
