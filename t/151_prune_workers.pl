@@ -191,15 +191,12 @@ $node->start;
 
 $reader = session($node, DUMP . 'SELECT');
 churn($node, 'sound');
-for my $table (@broken)
-{
-	ok(wait_until(sub { churn($node, 'sound'); reason($table) =~ /failed to read or prune it/ }),
-		"a broken table is paused: $table");
-}
+my $count_errors = sub { scalar(() = slurp_file($node->logfile) =~ /ERROR: +(?:invalid page|could not open file)/g) };
+wait_until(sub { churn($node, 'sound'); $count_errors->() >= @broken });
+like(reason($_), qr/failed to read or prune it/, "a broken table is paused: $_") for @broken;
 $goal = removed($node, 'sound') + 100;
 ok(wait_until(sub { churn($node, 'sound'); removed($node, 'sound') >= $goal }), 'another is pruned meanwhile');
-is(scalar(() = slurp_file($node->logfile) =~ /ERROR: +(?:invalid page|could not open file)/g),
-	scalar @broken, 'and no error is repeated');
+is($count_errors->(), scalar @broken, 'and no error is repeated');
 
 $node->safe_psql('postgres', q{DROP TABLE no_file, no_map; TRUNCATE damaged; INSERT INTO damaged SELECT generate_series(1, 3)});
 churn($node, 'damaged');

@@ -137,7 +137,9 @@ $advice = expect(
 	qr/slowing table "public\.it's\\x0a".* run SELECT tools\.snapcache_prune_add\(E'public\."it''s\\x0a"'::regclass\)\.$/,
 	'names stay text in the step',
 	ask => 'SELECT reason FROM tools.snapcache_advice()');
-is($node->safe_psql('postgres', 'BEGIN;' . ($advice =~ s/.* run (.*)\.$/$1/r) . '; ROLLBACK'), 't', 'which works');
+my $step = $advice =~ s/.* run (.*)\.$/$1/r;
+my $overload = 'CREATE FUNCTION tools.snapcache_prune_add(text) RETURNS bool RETURN false';
+is($node->safe_psql('postgres', "BEGIN; $overload; $step; ROLLBACK"), 't', 'which works, and calls no overload');
 $node->safe_psql('postgres', 'ALTER EXTENSION snapcache SET SCHEMA public');
 
 # A transaction with an xid holds every database.
