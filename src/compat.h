@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * compat.h
- *	  The differences between the supported majors, but for prune/remove.c's.
+ *	  The differences between the supported majors, but for pruner/remove.c's.
  *
  *-------------------------------------------------------------------------
  */

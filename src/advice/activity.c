@@ -17,7 +17,7 @@
 
 #include "advice/activity.h"
 #include "advice/overflow_log.h"
-#include "advice/procs.h"
+#include "procs.h"
 #include "quote.h"
 
 /* Caller holds ProcArrayLock. */

@@ -8,7 +8,7 @@
 #ifndef SNAPCACHE_HOLDER_ADVICE_H
 #define SNAPCACHE_HOLDER_ADVICE_H
 
-#include "advice/holders.h"
+#include "hold/holders.h"
 
 extern bool sc_may_see_holder(const HorizonHolder *holder);
 extern bool sc_may_see_holder_state(const HorizonHolder *holder);

@@ -10,7 +10,7 @@
 
 #include "datatype/timestamp.h"
 
-#include "advice/holders.h"
+#include "hold/holders.h"
 
 extern void sc_holder_log_install_hooks(void);
 extern void sc_holder_log_shmem_request(void);

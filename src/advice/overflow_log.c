@@ -27,7 +27,7 @@
 
 #include "advice/overflow_counts.h"
 #include "advice/overflow_log.h"
-#include "advice/procs.h"
+#include "procs.h"
 #include "quote.h"
 #include "settings.h"
 #include "side_work.h"

@@ -28,9 +28,9 @@
 #include "utils/snapmgr.h"
 
 #include "prune/chain_guard.h"
-#include "prune/cutoff.h"
-#include "prune/reader.h"
-#include "prune/reader_slot.h"
+#include "pruner/cutoff.h"
+#include "hold/snapshots.h"
+#include "hold/backend_slot.h"
 #include "quote.h"
 
 /*

@@ -28,11 +28,11 @@
 
 #include "prune/chain_guard.h"
 #include "prune/changed_pages.h"
-#include "prune/cutoff.h"
+#include "pruner/cutoff.h"
 #include "prune/hooks.h"
 #include "prune/launch.h"
-#include "prune/reader.h"
-#include "prune/reader_slot.h"
+#include "hold/snapshots.h"
+#include "hold/backend_slot.h"
 #include "prune/watch_writes.h"
 
 #define UTILITY_PARAMS \

@@ -11,7 +11,7 @@
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
 
-#include "prune/cutoff.h"
+#include "pruner/cutoff.h"
 #include "prune/eligible.h"
 #include "prune/status.h"
 #include "prune/tables.h"

@@ -18,7 +18,7 @@
 #include "storage/latch.h"
 #include "storage/lwlock.h"
 
-#include "prune/holder.h"
+#include "hold/verdict.h"
 
 /* A listed table or one of its partitions, or one that was and has gaps */
 typedef struct PrunedTable

@@ -8,4 +8,4 @@ PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 
-prune_property.o: $(wildcard $(srcdir)/../../src/prune/cutoff.*)
+prune_property.o: $(wildcard $(srcdir)/../../src/pruner/cutoff.*)

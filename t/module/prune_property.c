@@ -15,12 +15,12 @@
 #include "common/pg_prng.h"
 #include "fmgr.h"
 
-#include "prune/cutoff.h"
+#include "pruner/cutoff.h"
 
 /* A copy of the library's code, in which ranges must be merged sooner */
 #undef MAX_PASSED_RANGES
 #define MAX_PASSED_RANGES 3
-#include "prune/cutoff.c"		/* NOLINT(bugprone-suspicious-include) */
+#include "pruner/cutoff.c"		/* NOLINT(bugprone-suspicious-include) */
 
 #define NUM_XIDS		250
 #define NUM_ROWS		3

@@ -5,13 +5,13 @@
  *
  *-------------------------------------------------------------------------
  */
-#ifndef SNAPCACHE_PRUNE_PAGE_QUEUE_H
-#define SNAPCACHE_PRUNE_PAGE_QUEUE_H
+#ifndef SNAPCACHE_PRUNER_PAGE_QUEUE_H
+#define SNAPCACHE_PRUNER_PAGE_QUEUE_H
 
 #include "lib/ilist.h"
 #include "storage/block.h"
 
-#include "prune/cutoff.h"
+#include "pruner/cutoff.h"
 
 typedef struct PageKey
 {
@@ -33,4 +33,4 @@ extern bool sc_next_page(const PruneHorizon *horizon, uint64 next_xid, PageKey *
 extern void sc_unblock_pages(const PruneHorizon *horizon, uint64 next_xid);
 extern long sc_count_queued_pages(void);
 
-#endif							/* SNAPCACHE_PRUNE_PAGE_QUEUE_H */
+#endif							/* SNAPCACHE_PRUNER_PAGE_QUEUE_H */

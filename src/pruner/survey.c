@@ -1,6 +1,6 @@
 /*-------------------------------------------------------------------------
  *
- * horizon.c
+ * survey.c
  *	  Finding out who can be passed, and how far.
  *
  * A worker does this once in each round.  It takes a snapshot first, and then looks
@@ -18,8 +18,8 @@
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
-#include "prune/horizon.h"
-#include "prune/reader_slot.h"
+#include "pruner/survey.h"
+#include "hold/backend_slot.h"
 #include "settings.h"
 
 /*

@@ -1,12 +1,12 @@
 /*-------------------------------------------------------------------------
  *
- * holder.h
+ * verdict.h
  *	  Why pruning does not get past something.
  *
  *-------------------------------------------------------------------------
  */
-#ifndef SNAPCACHE_PRUNE_HOLDER_H
-#define SNAPCACHE_PRUNE_HOLDER_H
+#ifndef SNAPCACHE_HOLD_VERDICT_H
+#define SNAPCACHE_HOLD_VERDICT_H
 
 #include "storage/proc.h"
 
@@ -47,4 +47,4 @@ extern HoldReason sc_why_not_passed(PGPROC *proc);
 extern bool sc_has_physical_standby(void);
 extern const char *sc_hold_text(HoldReason reason);
 
-#endif							/* SNAPCACHE_PRUNE_HOLDER_H */
+#endif							/* SNAPCACHE_HOLD_VERDICT_H */

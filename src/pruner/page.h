@@ -5,13 +5,13 @@
  *
  *-------------------------------------------------------------------------
  */
-#ifndef SNAPCACHE_PRUNE_PAGE_H
-#define SNAPCACHE_PRUNE_PAGE_H
+#ifndef SNAPCACHE_PRUNER_PAGE_H
+#define SNAPCACHE_PRUNER_PAGE_H
 
 #include "storage/bufmgr.h"
 #include "utils/rel.h"
 
-#include "prune/horizon.h"
+#include "pruner/survey.h"
 
 typedef enum PageOutcome
 {
@@ -39,4 +39,4 @@ typedef struct PageResult
 extern PageResult sc_prune_page(const Survey *survey, const OpenTable *table,
 								BlockNumber block, BufferAccessStrategy strategy);
 
-#endif							/* SNAPCACHE_PRUNE_PAGE_H */
+#endif							/* SNAPCACHE_PRUNER_PAGE_H */

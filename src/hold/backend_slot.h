@@ -1,6 +1,6 @@
 /*-------------------------------------------------------------------------
  *
- * reader_slot.h
+ * backend_slot.h
  *	  What each backend tells the pruning workers about its snapshots.
  *
  * A slot's spinlock guards all of it.  That makes the handshake: a worker either
@@ -8,13 +8,13 @@
  *
  *-------------------------------------------------------------------------
  */
-#ifndef SNAPCACHE_PRUNE_READER_SLOT_H
-#define SNAPCACHE_PRUNE_READER_SLOT_H
+#ifndef SNAPCACHE_HOLD_BACKEND_SLOT_H
+#define SNAPCACHE_HOLD_BACKEND_SLOT_H
 
 #include "port/atomics.h"
 #include "storage/spin.h"
 
-#include "prune/holder.h"
+#include "hold/verdict.h"
 #include "state.h"
 
 #define MAX_READER_RANGES 5
@@ -96,4 +96,4 @@ sc_slot_publish(const ReaderState *state)
 	return passes;
 }
 
-#endif							/* SNAPCACHE_PRUNE_READER_SLOT_H */
+#endif							/* SNAPCACHE_HOLD_BACKEND_SLOT_H */

@@ -17,8 +17,8 @@
 #include "utils/timestamp.h"
 
 #include "prune/launch.h"
-#include "prune/round.h"
-#include "prune/worker_tables.h"
+#include "pruner/round.h"
+#include "pruner/worker_tables.h"
 
 /* It exits after so long with nothing to do. */
 #define IDLE_EXIT_MS 10000

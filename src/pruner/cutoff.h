@@ -8,8 +8,8 @@
  *
  *-------------------------------------------------------------------------
  */
-#ifndef SNAPCACHE_PRUNE_CUTOFF_H
-#define SNAPCACHE_PRUNE_CUTOFF_H
+#ifndef SNAPCACHE_PRUNER_CUTOFF_H
+#define SNAPCACHE_PRUNER_CUTOFF_H
 
 #include "access/transam.h"
 
@@ -95,4 +95,4 @@ sc_table_bit(Oid relid)
 	return UINT64CONST(1) << ((relid * 0x9E3779B1U) >> 26);
 }
 
-#endif							/* SNAPCACHE_PRUNE_CUTOFF_H */
+#endif							/* SNAPCACHE_PRUNER_CUTOFF_H */

@@ -21,7 +21,7 @@
 #include "utils/snapmgr.h"
 
 #include "compat.h"
-#include "prune/remove.h"
+#include "pruner/remove.h"
 
 /*
  * Have core prune the page, taking each committed updater before the cutoff for old

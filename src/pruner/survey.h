@@ -1,14 +1,14 @@
 /*-------------------------------------------------------------------------
  *
- * horizon.h
+ * survey.h
  *	  Finding out who can be passed, and how far.
  *
  *-------------------------------------------------------------------------
  */
-#ifndef SNAPCACHE_PRUNE_HORIZON_H
-#define SNAPCACHE_PRUNE_HORIZON_H
+#ifndef SNAPCACHE_PRUNER_SURVEY_H
+#define SNAPCACHE_PRUNER_SURVEY_H
 
-#include "prune/cutoff.h"
+#include "pruner/cutoff.h"
 #include "prune/tables.h"
 
 typedef struct Survey
@@ -20,4 +20,4 @@ typedef struct Survey
 
 extern bool sc_survey(Survey *survey, bool may_pass);
 
-#endif							/* SNAPCACHE_PRUNE_HORIZON_H */
+#endif							/* SNAPCACHE_PRUNER_SURVEY_H */

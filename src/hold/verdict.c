@@ -1,6 +1,6 @@
 /*-------------------------------------------------------------------------
  *
- * holder.c
+ * verdict.c
  *	  Why pruning does not get past something.
  *
  *-------------------------------------------------------------------------
@@ -10,7 +10,7 @@
 #include "replication/slot.h"
 #include "replication/walsender.h"
 
-#include "prune/reader_slot.h"
+#include "hold/backend_slot.h"
 
 /* HOLD_NONE if the backend's snapshots are passed, once they are old enough */
 HoldReason

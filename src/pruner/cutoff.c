@@ -7,7 +7,7 @@
  */
 #include "postgres.h"
 
-#include "prune/cutoff.h"
+#include "pruner/cutoff.h"
 
 /* Would the blocker of an earlier PageCutoff still lower that? */
 bool

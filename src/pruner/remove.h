@@ -5,8 +5,8 @@
  *
  *-------------------------------------------------------------------------
  */
-#ifndef SNAPCACHE_PRUNE_REMOVE_H
-#define SNAPCACHE_PRUNE_REMOVE_H
+#ifndef SNAPCACHE_PRUNER_REMOVE_H
+#define SNAPCACHE_PRUNER_REMOVE_H
 
 #include "storage/buf.h"
 #include "storage/off.h"
@@ -16,4 +16,4 @@ extern int	sc_remove_before(Relation relation, Buffer buffer, TransactionId cuto
 extern void sc_remove_singles(Relation relation, Buffer buffer, OffsetNumber *offsets, int count,
 							  TransactionId conflict_horizon);
 
-#endif							/* SNAPCACHE_PRUNE_REMOVE_H */
+#endif							/* SNAPCACHE_PRUNER_REMOVE_H */

@@ -1,6 +1,6 @@
 /*-------------------------------------------------------------------------
  *
- * reader.c
+ * snapshots.c
  *	  Keeping track of this backend's snapshots.
  *
  * We are shown a snapshot before it is first used, but are not told when it is
@@ -24,9 +24,9 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
-#include "prune/cutoff.h"
-#include "prune/reader.h"
-#include "prune/reader_slot.h"
+#include "pruner/cutoff.h"
+#include "hold/snapshots.h"
+#include "hold/backend_slot.h"
 #include "xid_array.h"
 
 /* With more, each statement would spend too long on going through them. */

@@ -11,8 +11,8 @@
 #include "storage/freespace.h"
 
 #include "prune/chain_guard.h"
-#include "prune/page.h"
-#include "prune/remove.h"
+#include "pruner/page.h"
+#include "pruner/remove.h"
 
 /* Returns false if the tuple has no updater, or goes whatever the cutoff is. */
 static bool

@@ -23,10 +23,10 @@
 #include "replication/slot.h"
 #include "utils/snapmgr.h"
 
-#include "advice/holders.h"
-#include "advice/procs.h"
+#include "hold/holders.h"
+#include "procs.h"
 #include "prune/eligible.h"
-#include "prune/holder.h"
+#include "hold/verdict.h"
 
 /* A slot can hold tables at one xid, and catalogs at an older one. */
 int

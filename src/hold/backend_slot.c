@@ -1,6 +1,6 @@
 /*-------------------------------------------------------------------------
  *
- * reader_slot.c
+ * backend_slot.c
  *	  What each backend tells the pruning workers about its snapshots.
  *
  *-------------------------------------------------------------------------
@@ -10,7 +10,7 @@
 #include "storage/ipc.h"
 #include "storage/shmem.h"
 
-#include "prune/reader_slot.h"
+#include "hold/backend_slot.h"
 
 ReaderEvents *sc_reader_events = NULL;
 PaddedSlot *sc_reader_slots = NULL;

@@ -1,16 +1,16 @@
 /*-------------------------------------------------------------------------
  *
- * reader.h
+ * snapshots.h
  *	  Keeping track of this backend's snapshots.
  *
  *-------------------------------------------------------------------------
  */
-#ifndef SNAPCACHE_PRUNE_READER_H
-#define SNAPCACHE_PRUNE_READER_H
+#ifndef SNAPCACHE_HOLD_SNAPSHOTS_H
+#define SNAPCACHE_HOLD_SNAPSHOTS_H
 
 #include "executor/execdesc.h"
 
-#include "prune/holder.h"
+#include "hold/verdict.h"
 
 extern void sc_reader_admit(Snapshot snapshot, HoldReason hold, uint64 followed);
 extern void sc_reader_keep_open(QueryDesc *query, HoldReason hold, uint64 followed);
@@ -23,4 +23,4 @@ extern bool sc_reader_may_meet_gaps(Snapshot snapshot);
 extern bool sc_reader_may_have_gaps(void);
 extern bool sc_reader_opened_late(const QueryDesc *cursor);
 
-#endif							/* SNAPCACHE_PRUNE_READER_H */
+#endif							/* SNAPCACHE_HOLD_SNAPSHOTS_H */

@@ -13,7 +13,7 @@
 #include "storage/procarray.h"
 #include "utils/hsearch.h"
 
-#include "prune/page_queue.h"
+#include "pruner/page_queue.h"
 
 /* For 2 GB of changed pages, in 25 MB of memory */
 #define MAX_QUEUED_PAGES (1 << 18)

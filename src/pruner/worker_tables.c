@@ -16,7 +16,7 @@
 
 #include "prune/eligible.h"
 #include "prune/list.h"
-#include "prune/worker_tables.h"
+#include "pruner/worker_tables.h"
 #include "settings.h"
 
 List	   *sc_worker_tables = NIL;

@@ -5,8 +5,8 @@
  *
  *-------------------------------------------------------------------------
  */
-#ifndef SNAPCACHE_PRUNE_ROUND_H
-#define SNAPCACHE_PRUNE_ROUND_H
+#ifndef SNAPCACHE_PRUNER_ROUND_H
+#define SNAPCACHE_PRUNER_ROUND_H
 
 #include "prune/tables.h"
 
@@ -21,4 +21,4 @@ typedef enum RoundResult
 extern RoundResult sc_run_round(PrunedDatabase *database);
 extern void sc_abandon_pages(void);
 
-#endif							/* SNAPCACHE_PRUNE_ROUND_H */
+#endif							/* SNAPCACHE_PRUNER_ROUND_H */

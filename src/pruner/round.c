@@ -22,9 +22,9 @@
 #include "compat.h"
 #include "prune/changed_pages.h"
 #include "prune/eligible.h"
-#include "prune/page_queue.h"
-#include "prune/round.h"
-#include "prune/worker_tables.h"
+#include "pruner/page_queue.h"
+#include "pruner/round.h"
+#include "pruner/worker_tables.h"
 #include "settings.h"
 
 /* A round takes on no further page after this time, and so lets go of its locks. */

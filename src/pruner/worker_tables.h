@@ -5,12 +5,12 @@
  *
  *-------------------------------------------------------------------------
  */
-#ifndef SNAPCACHE_PRUNE_WORKER_TABLES_H
-#define SNAPCACHE_PRUNE_WORKER_TABLES_H
+#ifndef SNAPCACHE_PRUNER_WORKER_TABLES_H
+#define SNAPCACHE_PRUNER_WORKER_TABLES_H
 
 #include "nodes/pg_list.h"
 
-#include "prune/page.h"
+#include "pruner/page.h"
 
 typedef struct WorkerTable
 {
@@ -47,4 +47,4 @@ extern OpenResult sc_open_table(WorkerTable *table);
 extern void sc_close_tables(void);
 extern void sc_pause_failed_table(void);
 
-#endif							/* SNAPCACHE_PRUNE_WORKER_TABLES_H */
+#endif							/* SNAPCACHE_PRUNER_WORKER_TABLES_H */

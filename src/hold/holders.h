@@ -5,8 +5,8 @@
  *
  *-------------------------------------------------------------------------
  */
-#ifndef SNAPCACHE_HOLDERS_H
-#define SNAPCACHE_HOLDERS_H
+#ifndef SNAPCACHE_HOLD_HOLDERS_H
+#define SNAPCACHE_HOLD_HOLDERS_H
 
 #include "nodes/pg_list.h"
 #include "storage/proc.h"
@@ -40,4 +40,4 @@ extern const char *sc_holder_kind_name(HolderKind kind);
 extern TransactionId sc_holds_tables_at(const HorizonHolder *holder, Oid database);
 extern const char *sc_why_holder_stays(const HorizonHolder *holder, Oid database);
 
-#endif							/* SNAPCACHE_HOLDERS_H */
+#endif							/* SNAPCACHE_HOLD_HOLDERS_H */
