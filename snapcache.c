@@ -20,6 +20,7 @@
 #include "advice/sample.h"
 #include "attach.h"
 #include "counters.h"
+#include "overflow/missing_pages.h"
 #include "overflow/parent_list_shared.h"
 #include "overflow/resolve.h"
 #include "overflow/room.h"
@@ -86,6 +87,7 @@ _PG_init(void)
 
 	sc_define_settings();
 	sc_cache_attach();
+	sc_missing_pages_attach();
 	sc_room_configure();
 	sc_resolve_install_hooks();
 	sc_sample_install_hooks();
