@@ -19,6 +19,7 @@
 
 #include "overflow/resolve.h"
 #include "overflow/resolve_gain.h"
+#include "overflow/room.h"
 #include "overflow/room_slots.h"
 #include "settings.h"
 #include "state.h"

@@ -9,8 +9,6 @@
 #define SNAPCACHE_ROOM_H
 
 #include "access/slru.h"
-#include "access/subtrans.h"
-#include "utils/snapshot.h"
 
 #include "compat.h"
 
@@ -28,14 +26,5 @@ extern void sc_room_shmem_request(void);
 extern void sc_room_shmem_init(void);
 extern int	sc_room_pages(void);
 extern bool sc_room_is_ours(void);
-
-/* How many pages of pg_subtrans a statement with this snapshot may read */
-static inline int
-sc_pages_spanned(Snapshot snapshot)
-{
-	if (snapshot == NULL || !snapshot->suboverflowed)
-		return 0;
-	return (int) ((snapshot->xmax - snapshot->xmin) / (BLCKSZ / sizeof(TransactionId))) + 2;
-}
 
 #endif							/* SNAPCACHE_ROOM_H */

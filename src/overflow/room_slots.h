@@ -8,7 +8,11 @@
 #ifndef SNAPCACHE_ROOM_SLOTS_H
 #define SNAPCACHE_ROOM_SLOTS_H
 
-#include "overflow/room.h"
+#include "access/slru.h"
+#include "access/subtrans.h"
+#include "utils/snapshot.h"
+
+#include "compat.h"
 
 #if SC_HAS_SUBTRANS_SETTING
 
@@ -23,6 +27,15 @@ extern void sc_room_slots_shmem_request(int capacity);
 extern void sc_room_slots_shmem_init(int capacity);
 extern void sc_room_slots_review_if_due(Snapshot snapshot);
 extern bool sc_lookups_are_clustered(void);
+
+/* How many pages of pg_subtrans a statement with this snapshot may read */
+static inline int
+sc_pages_spanned(Snapshot snapshot)
+{
+	if (snapshot == NULL || !snapshot->suboverflowed)
+		return 0;
+	return (int) ((snapshot->xmax - snapshot->xmin) / (BLCKSZ / sizeof(TransactionId))) + 2;
+}
 
 /*
  * Call before a statement reads with this snapshot, which may be NULL.  A stale
