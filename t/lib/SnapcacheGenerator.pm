@@ -9,7 +9,7 @@ use strict;
 use warnings FATAL => 'all';
 
 use parent map { "SnapcacheGenerator::$_" }
-  qw(Locks Notifications Reads Servers Snapshots Transactions Writes);
+  qw(Locks Notifications Random Reads Servers Snapshots Transactions Writes);
 
 use List::Util qw(pairs sum);
 use SnapcacheGenerator::Schema;
@@ -107,22 +107,6 @@ sub run
 	}
 	$self->close_connections($_) for qw(standbys primaries);
 	return;
-}
-
-# Park and Miller's generator, because other modules draw from rand().
-sub random
-{
-	my ($self, $limit) = @_;
-
-	$self->{random} = $self->{random} * 48271 % 2147483647;
-	return $self->{random} % $limit;
-}
-
-sub pick
-{
-	my ($self, @choices) = @_;
-
-	return $choices[ $self->random(scalar @choices) ];
 }
 
 sub step
