@@ -13,13 +13,15 @@ use PostgreSQL::Test::Utils;
 use SnapcacheTest;
 use Test::More;
 
-our @EXPORT = qw(new_twins connect_twins disconnect ask ask_each await);
+our @EXPORT = qw(
+  new_primary_twins new_twins connect_twins disconnect ask ask_each await
+  start_each has_finished finish_each);
 
-# Running primaries and their standbys, each as [stock, hooked].  Nothing but
-# the caller's SQL assigns xids in them, and they take no online checkpoint.
+# Running primaries, as [stock, hooked].  Nothing but the caller's SQL assigns
+# xids in them, and they take no online checkpoint.
 # Takes the SQL that makes the tables, and more lines for postgresql.conf;
 # and a function to call in place of new_node, if the second twin is not hooked.
-sub new_twins
+sub new_primary_twins
 {
 	my ($schema, $conf, $new_subject) = @_;
 	my $bindir = $ENV{SNAPCACHE_STOCK_BINDIR}
@@ -47,17 +49,27 @@ log_statement = none
 	$stock->append_conf('postgresql.conf', q{shared_preload_libraries = ''});
 	$stock->backup_fs_cold('origin');
 
+	$_->start for $stock, $hooked;
+	return [ $stock, $hooked ];
+}
+
+# The same, and their running standbys.
+sub new_twins
+{
+	my @arguments = @_;
+	my $primaries = new_primary_twins(@arguments);
 	my @standbys;
-	for my $primary ($stock, $hooked)
+
+	for my $primary (@$primaries)
 	{
 		my $standby = PostgreSQL::Test::Cluster->new($primary->name . '_standby',
 			install_path => $primary->install_path);
 
 		$standby->init_from_backup($primary, 'origin', has_streaming => 1);
-		$_->start for $primary, $standby;
+		$standby->start;
 		push @standbys, $standby;
 	}
-	return ([ $stock, $hooked ], \@standbys);
+	return ($primaries, \@standbys);
 }
 
 # A connection to each of the twins, after running the SQL if any is given.
@@ -118,6 +130,38 @@ sub ask
 	  . "stock: $stock\nsnapcache: $hooked\n"
 	  if $stock ne $hooked;
 	return $stock;
+}
+
+# Send SQL that may block to both twins.
+sub start_each
+{
+	my ($pair, $sql) = @_;
+
+	for my $session (@$pair)
+	{
+		$session->{timeout}->start;
+		$session->{stdin} .= "$sql\n;\n\\echo finished\n";
+		$session->{run}->pump_nb;
+	}
+	return;
+}
+
+# Whether one twin's session has come to the end of that SQL.
+sub has_finished
+{
+	my ($session) = @_;
+
+	$session->{timeout}->start;
+	$session->{run}->pump_nb;
+	return scalar $session->{stdout} =~ /^finished$/m;
+}
+
+# Wait for that in both, and return the answers as ask_each does.
+sub finish_each
+{
+	my ($pair) = @_;
+
+	return [ map { s/\n?^finished$//mr } @{ ask_each($pair, '') } ];
 }
 
 # Repeat a query until both twins say true.
