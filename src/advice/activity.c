@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * activity.c
- *	  Who holds how many subxids.
+ *	  Who holds how many subxids, and who is to blame for an overflow.
  *
  * A standby has no such transactions: those of its primary are not in PGPROCs.
  *
@@ -16,6 +16,7 @@
 #include "utils/fmgroids.h"
 
 #include "advice/activity.h"
+#include "advice/overflow_counts.h"
 #include "advice/overflow_log.h"
 #include "procs.h"
 #include "quote.h"
@@ -199,4 +200,35 @@ sc_describe_culprit(void)
 	return psprintf("%s has overflowed%s.%s", name_writer(oldest),
 					oldest->counted ? psprintf(", and has %d subtransactions", oldest->subxids) : "",
 					others > 0 ? " It is the oldest of several; see snapcache_activity." : "");
+}
+
+/*
+ * A sentence or two about the application that was overflowed for longest, or
+ * NULL if nothing has been counted.
+ */
+char *
+sc_describe_overflow_counts(void)
+{
+	int			count;
+	OverflowCount *list = sc_list_overflow_counts(&count);
+	OverflowCount *worst = list;
+	const char *user;
+
+	if (count == 0)
+		return NULL;
+	for (int i = 1; i < count; i++)
+	{
+		if (list[i].usecs > worst->usecs)
+			worst = &list[i];
+	}
+
+	if (!sc_may_see_role(worst->role))
+		return pstrdup("Transactions of another role overflowed since the last reset; a member of pg_read_all_stats can see which.");
+
+	user = GetUserNameFromId(worst->role, true);
+	return psprintf("Since the last reset, application %s (user %s) overflowed in %lld transaction%s, for %.1f s in all, with up to %d subtransactions.%s",
+					sc_quote_name(worst->application), sc_quote_name(user ? user : ""),
+					(long long) worst->transactions, worst->transactions == 1 ? "" : "s",
+					(double) worst->usecs / USECS_PER_SEC, worst->most_subxids,
+					count > 1 ? " Others did for less time; see snapcache_overflows." : "");
 }

@@ -26,5 +26,6 @@ extern bool sc_look_up_process(int pid, const char *names[3]);
 extern bool sc_look_up_prepared(TransactionId xid, const char *names[3]);
 extern int64 sc_count_subxids(void);
 extern char *sc_describe_culprit(void);
+extern char *sc_describe_overflow_counts(void);
 
 #endif							/* SNAPCACHE_ACTIVITY_H */

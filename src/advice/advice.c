@@ -14,10 +14,9 @@
 #include "lib/stringinfo.h"
 
 #include "advice/activity.h"
-#include "advice/estimate.h"
+#include "advice/advice.h"
 #include "advice/holder_advice.h"
-#include "advice/overflow_counts.h"
-#include "overflow/resolve.h"
+#include "overflow/resolve_limits.h"
 #include "overflow/room.h"
 #include "settings.h"
 #include "state.h"

@@ -8,14 +8,7 @@
 #ifndef SNAPCACHE_ADVICE_H
 #define SNAPCACHE_ADVICE_H
 
-typedef enum Cause
-{
-	CAUSE_SCANS,
-	CAUSE_SEARCHES,
-	CAUSE_SUBTRANS,
-} Cause;
-
-#define NUM_CAUSES (CAUSE_SUBTRANS + 1)
+#include "advice/estimate.h"
 
 /* docs/advice.md defines these, as columns of snapcache_advice(). */
 typedef struct Advice

@@ -8,11 +8,19 @@
 #ifndef SNAPCACHE_ESTIMATE_H
 #define SNAPCACHE_ESTIMATE_H
 
-#include "advice/advice.h"
 #include "advice/sample.h"
 
 /* A smaller saving is hard to tell from the noise of a benchmark. */
 #define WORTHWHILE_SAVING 0.05
+
+typedef enum Cause
+{
+	CAUSE_SCANS,
+	CAUSE_SEARCHES,
+	CAUSE_SUBTRANS,
+} Cause;
+
+#define NUM_CAUSES (CAUSE_SUBTRANS + 1)
 
 typedef struct Estimate
 {

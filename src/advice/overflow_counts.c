@@ -19,9 +19,7 @@
 #include "storage/shmem.h"
 #include "utils/timestamp.h"
 
-#include "advice/activity.h"
 #include "advice/overflow_counts.h"
-#include "quote.h"
 #include "state.h"
 
 #define COUNTS_TRANCHE "SnapcacheOverflows"
@@ -120,37 +118,6 @@ sc_list_overflow_counts(int *count)
 	LWLockRelease(counts_lock);
 
 	return list;
-}
-
-/*
- * A sentence or two about the application that was overflowed for longest, or
- * NULL if nothing has been counted.
- */
-char *
-sc_describe_overflow_counts(void)
-{
-	int			count;
-	OverflowCount *list = sc_list_overflow_counts(&count);
-	OverflowCount *worst = list;
-	const char *user;
-
-	if (count == 0)
-		return NULL;
-	for (int i = 1; i < count; i++)
-	{
-		if (list[i].usecs > worst->usecs)
-			worst = &list[i];
-	}
-
-	if (!sc_may_see_role(worst->role))
-		return pstrdup("Transactions of another role overflowed since the last reset; a member of pg_read_all_stats can see which.");
-
-	user = GetUserNameFromId(worst->role, true);
-	return psprintf("Since the last reset, application %s (user %s) overflowed in %lld transaction%s, for %.1f s in all, with up to %d subtransactions.%s",
-					sc_quote_name(worst->application), sc_quote_name(user ? user : ""),
-					(long long) worst->transactions, worst->transactions == 1 ? "" : "s",
-					(double) worst->usecs / USECS_PER_SEC, worst->most_subxids,
-					count > 1 ? " Others did for less time; see snapcache_overflows." : "");
 }
 
 void

@@ -24,7 +24,6 @@ extern void sc_overflow_counts_shmem_request(void);
 extern void sc_overflow_counts_shmem_init(void);
 extern void sc_count_overflow(const char *application, int subxids, TimestampTz since);
 extern OverflowCount *sc_list_overflow_counts(int *count);
-extern char *sc_describe_overflow_counts(void);
 extern void sc_overflow_counts_reset(void);
 
 #endif							/* SNAPCACHE_OVERFLOW_COUNTS_H */

@@ -33,7 +33,7 @@
 #include "storage/procarray.h"
 #include "utils/snapmgr.h"
 
-#include "overflow/parent_list_shared.h"
+#include "overflow/parent_list.h"
 #include "overflow/xid_set.h"
 #include "state.h"
 #include "xid_array.h"

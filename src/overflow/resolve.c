@@ -32,6 +32,7 @@
 #include "utils/snapmgr.h"
 
 #include "counters.h"
+#include "overflow/resolve.h"
 #include "overflow/resolve_gain.h"
 #include "overflow/resolve_verify.h"
 #include "overflow/room_slots.h"

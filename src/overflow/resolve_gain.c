@@ -17,8 +17,8 @@
 #include "nodes/nodeFuncs.h"
 #include "utils/rel.h"
 
-#include "overflow/resolve.h"
 #include "overflow/resolve_gain.h"
+#include "overflow/resolve_limits.h"
 #include "overflow/room.h"
 #include "overflow/room_slots.h"
 #include "settings.h"

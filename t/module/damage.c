@@ -13,7 +13,7 @@
 #include "utils/guc.h"
 
 #include "cache/shared_snapshot.h"
-#include "overflow/parent_list.h"
+#include "overflow/parent_list_shared.h"
 
 /* NOLINTNEXTLINE(bugprone-suspicious-include): the library does not export it */
 #include "incremental/xid_list.c"
