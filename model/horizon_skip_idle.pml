@@ -2,7 +2,7 @@
  * The bits that let a horizon skip idle backends: horizon_skip_idle.[ch].
  *
  * A backend runs transactions, and takes xmins inside and outside of them,
- * while sweeps clear its bit.  No scan may skip the backend if its xmin was set
+ * while others clear its bit.  No scan may skip the backend if its xmin was set
  * before the scan began and is still set.  The same goes for an xid.
  *
  * That takes no barrier but the three below.  In particular it takes none
@@ -13,13 +13,13 @@
 /* Guards; "./check" leaves out each in turn */
 #define START_BARRIER		1	/* VirtualXactLockTableInsert() */
 #define SLEEPLESS_BARRIER	2	/* sc_stay_awake() */
-#define SWEEP_BARRIER		3	/* sweep(), that of the exchange */
-#define SWEEP_LOCK			4	/* sweep() lets scans run meanwhile */
+#define MARK_BARRIER		3	/* mark_idle(), that of the exchange */
+#define MARK_LOCK			4	/* mark_idle() lets scans run meanwhile */
 #define SECOND_LOOK			5	/* is_idle() ignores the transaction */
 #define SLEEPLESS_FLAG		6	/* is_idle() ignores the flag */
 
 #define NROUNDS		4			/* transactions, or xmins outside of one */
-#define NSWEEPS		2
+#define NMARKINGS		2
 
 /* What is accessed without a lock */
 #define AWAKE_BIT	0
@@ -90,23 +90,23 @@ end:
 	od
 }
 
-/* sweep() and is_idle() */
-proctype sweeper(byte cpu)
+/* mark_idle() and is_idle() */
+proctype marker(byte cpu)
 {
-	byte		sweeps;
+	byte		markings;
 	bool		awake, excused, busy;
 
 end:
 	do
 	:: d_step {
-		lwlock_acquire(sweeps < NSWEEPS);
+		lwlock_acquire(markings < NMARKINGS);
 		watch(bit_of(LXID) | bit_of(SLEEPLESS));
-		array_exclusive = omitted != SWEEP_LOCK;
-		sweeps++
+		array_exclusive = omitted != MARK_LOCK;
+		markings++
 	}
 		atomic {
 			d_step { awake = memory[AWAKE_BIT]; store_at_once(AWAKE_BIT, false) }
-			read_barrier(SWEEP_BARRIER)
+			read_barrier(MARK_BARRIER)
 		}
 		load(excused, SLEEPLESS);
 		load(busy, LXID);
@@ -142,7 +142,7 @@ init
 		read_omitted();
 		watched[0] = bit_of(AWAKE_BIT);
 		run backend(0);
-		run sweeper(1);
+		run marker(1);
 		run scanner();
 		run flusher()
 	}

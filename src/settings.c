@@ -28,7 +28,7 @@ int			snapcache_log_holder_min_duration = 300;
 int			snapcache_prune_max_tables = 4096;
 int			snapcache_prune_min_age = 1000;
 int			snapcache_share_min_xids = 256;
-int			snapcache_sweep_idle_visits = 16384;
+int			snapcache_mark_idle_visits = 16384;
 
 static const struct config_enum_entry strategy_options[] = {
 	{"rebuild", STRATEGY_REBUILD, false},
@@ -130,7 +130,7 @@ sc_define_settings(void)
 	DefineCustomIntVariable("snapcache.debug_sweep_idle_visits",
 							"Sets how many idle backends a backend looks at for horizons before it marks them to be skipped.",
 							"This is for testing snapcache.",
-							&snapcache_sweep_idle_visits, 16384, 1, INT_MAX,
+							&snapcache_mark_idle_visits, 16384, 1, INT_MAX,
 							PGC_SUSET, GUC_NOT_IN_SAMPLE, NULL, NULL, NULL);
 
 	MarkGUCPrefixReserved("snapcache");

@@ -38,7 +38,7 @@ sub next_xid
 	return $node->safe_psql('postgres', 'SELECT pg_current_xact_id()') + 1;
 }
 
-# The horizon, after enough of them for a sweep
+# The horizon, after enough of them to mark idle backends
 sub horizon
 {
 	$asker->query_safe('SELECT count(test_horizon()) FROM generate_series(1, 4)');
@@ -71,7 +71,7 @@ for my $session (@idle)
 	  if $asker->query_safe('SELECT test_horizon()') != $held || horizon() != $held;
 	$session->query_safe('COMMIT');
 }
-is("@wrong", '', 'a backend that wakes up counts, wherever it is, and through sweeps');
+is("@wrong", '', 'a backend that wakes up counts, wherever it is, and through markings');
 
 $old = $idle[50]->query_safe(q{BEGIN; SELECT pg_current_xact_id(); PREPARE TRANSACTION 'p'});
 is($asker->query_safe('SELECT test_horizon()'), $old, 'a prepared transaction counts');
@@ -101,7 +101,7 @@ $leaving->quit;
 wait_for_file("$gate.paused");
 next_xid();
 is($asker->query_safe('SELECT test_horizon()'), $old, 'a snapshot outside a transaction counts');
-is(horizon(), $old, 'through sweeps too');
+is(horizon(), $old, 'through markings too');
 unlink "$gate.paused" or die "could not remove $gate.paused: $!";
 $node->poll_query_until('postgres', "SELECT test_horizon() > $old")
   or die 'the backend did not exit';

@@ -126,8 +126,8 @@ sc_map_shmem_init(void)
 /*
  * SnapshotHooks.subtrans_page_zeroed
  *
- * Only one process at a time gets here: the startup process, or the holder of
- * XidGenLock.
+ * Only one process at a time gets here: the startup process, or the one that
+ * holds XidGenLock.
  */
 void
 sc_map_zero_page(int64 pageno)

@@ -10,15 +10,15 @@
  *
  * A backend sets its bit when it starts a transaction, and leaves it set, so a
  * busy one writes nothing here.  Whoever has looked at many idle backends
- * sweeps: it clears the bits of those that are still idle.
+ * calls mark_idle(), which clears the bits of those that are still idle.
  *
  * Locking rules:
  *
  * - A backend shows that it is in a transaction, and then looks at its bit.  A
- *	 sweep clears the bit, and then looks at the backend.  Each has a full
+ *	 call of mark_idle() clears the bit, and then looks at the backend.  Each has a full
  *	 barrier in between, so at least one of them sets the bit.
  *
- * - A sweep holds ProcArrayLock exclusively, so that no horizon is computed
+ * - mark_idle() holds ProcArrayLock exclusively, so that no horizon is computed
  *	 while a bit is wrongly clear.
  *
  *-------------------------------------------------------------------------
@@ -103,7 +103,7 @@ is_idle(int number)
 }
 
 static pg_noinline void
-sweep(void)
+mark_idle(void)
 {
 	if (!LWLockConditionalAcquire(ProcArrayLock, LW_EXCLUSIVE))
 		return;
@@ -147,8 +147,8 @@ sc_awake_note_start(void)
 		}
 	}
 
-	if (unlikely(idle_visits >= (uint32) snapcache_sweep_idle_visits))
-		sweep();
+	if (unlikely(idle_visits >= (uint32) snapcache_mark_idle_visits))
+		mark_idle();
 }
 
 /*
@@ -161,7 +161,7 @@ sc_stay_awake(void)
 		return;
 
 	sleepless[MyProcNumber] = is_sleepless = true;
-	/* pairs with the exchange in sweep() */
+	/* pairs with the exchange in mark_idle() */
 	pg_memory_barrier();
 	wake_up();
 }

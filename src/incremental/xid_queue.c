@@ -41,7 +41,7 @@
 
 /*
  * Places per slot that subxids may not take.  Three are needed; the fourth
- * keeps a writer well away from the item that a reader has only just taken.
+ * keeps new items well away from the one that has only just been taken.
  */
 #define RESERVED_PER_SLOT 4
 

@@ -54,7 +54,7 @@ StaticAssertDecl(SC_RESOLVE_MAX_RUNNING + 1 + MAX_PARENT_ENTRIES < XID_SET_CAPAC
 				 "an XidSet must hold all running xids and all entries");
 
 /* What one call knows */
-typedef struct Round
+typedef struct Request
 {
 	Snapshot	snapshot;		/* the caller's */
 	uint64		xmin;
@@ -65,7 +65,7 @@ typedef struct Round
 	TransactionId *backend_xids;	/* see may_get_parent() */
 	int			nbackend_xids;
 	TransactionId oldest_backend_xid;
-} Round;
+} Request;
 
 static ParentList list;
 
@@ -94,11 +94,11 @@ sc_take_present_snapshot(void)
 }
 
 static Snapshot
-present_snapshot(Round *round)
+present_snapshot(Request *request)
 {
-	if (!round->have_present)
+	if (!request->have_present)
 		(void) sc_take_present_snapshot();
-	round->have_present = true;
+	request->have_present = true;
 	return &present;
 }
 
@@ -115,22 +115,22 @@ fill_set(XidSet *set, Snapshot snapshot, int more_room)
 
 /* This takes as long as max_connections is high, so it is the last resort. */
 static void
-collect_backend_xids(Round *round)
+collect_backend_xids(Request *request)
 {
-	if (round->backend_xids != NULL)
+	if (request->backend_xids != NULL)
 		return;
 
-	round->backend_xids = palloc(MaxBackends * sizeof(TransactionId));
-	round->oldest_backend_xid = round->snapshot->xmax;
+	request->backend_xids = palloc(MaxBackends * sizeof(TransactionId));
+	request->oldest_backend_xid = request->snapshot->xmax;
 	for (int i = 0; i < MaxBackends; i++)
 	{
 		TransactionId xid = *(volatile TransactionId *) &ProcGlobal->allProcs[i].xid;
 
 		if (!TransactionIdIsValid(xid))
 			continue;
-		round->backend_xids[round->nbackend_xids++] = xid;
-		if (xid_before(xid, round->oldest_backend_xid))
-			round->oldest_backend_xid = xid;
+		request->backend_xids[request->nbackend_xids++] = xid;
+		if (xid_before(xid, request->oldest_backend_xid))
+			request->oldest_backend_xid = xid;
 	}
 }
 
@@ -147,14 +147,14 @@ is_among(const TransactionId *xids, int count, TransactionId xid)
 
 /* On a primary: is this our top-level xid, or one that snapshots list now? */
 static bool
-is_running_top(Round *round, TransactionId xid)
+is_running_top(Request *request, TransactionId xid)
 {
 	Snapshot	now;
 
 	if (xid == MyProc->xid)
 		return true;
 
-	now = present_snapshot(round);
+	now = present_snapshot(request);
 	return is_among(now->xip, (int) now->xcnt, xid);
 }
 
@@ -167,21 +167,21 @@ is_running_top(Round *round, TransactionId xid)
  * gets here if snapshots omit it, as they do a lazy VACUUM's.
  */
 static bool
-may_get_parent(Round *round, TransactionId xid)
+may_get_parent(Request *request, TransactionId xid)
 {
 	if (list.in_recovery)
 	{
-		Snapshot	now = present_snapshot(round);
+		Snapshot	now = present_snapshot(request);
 
 		return !now->takenDuringRecovery || xids_find(now->subxip, now->subxcnt, xid) >= 0;
 	}
 
-	if (is_running_top(round, xid))
+	if (is_running_top(request, xid))
 		return false;
 
-	collect_backend_xids(round);
-	return !xid_before(xid, round->oldest_backend_xid) &&
-		!is_among(round->backend_xids, round->nbackend_xids, xid);
+	collect_backend_xids(request);
+	return !xid_before(xid, request->oldest_backend_xid) &&
+		!is_among(request->backend_xids, request->nbackend_xids, xid);
 }
 
 /*
@@ -211,7 +211,7 @@ read_parent(TransactionId xid)
 
 /* The parent for the entry of an xid between the caller's xmin and xmax */
 static TransactionId
-find_parent(Round *round, TransactionId xid)
+find_parent(Request *request, TransactionId xid)
 {
 	TransactionId parent;
 	bool		may_get_one;
@@ -223,7 +223,7 @@ find_parent(Round *round, TransactionId xid)
 			return PARENT_PENDING;
 
 		/* A snapshot that stems from a logical slot has subxids in xip. */
-		if (is_running_top(round, xid))
+		if (is_running_top(request, xid))
 			return PARENT_NONE;
 	}
 
@@ -231,7 +231,7 @@ find_parent(Round *round, TransactionId xid)
 	if (parent != PARENT_PENDING)
 		return parent;
 
-	may_get_one = may_get_parent(round, xid);
+	may_get_one = may_get_parent(request, xid);
 	parent = read_parent(xid);
 	return (parent == PARENT_PENDING && !may_get_one) ? PARENT_NONE : parent;
 }
@@ -243,23 +243,23 @@ is_in_range(Snapshot snapshot, TransactionId xid)
 }
 
 static void
-look_again(Round *round)
+look_again(Request *request)
 {
 	for (ParentEntry *entry = list.entries; entry < list.entries + list.count; entry++)
 	{
-		if (entry->parent == PARENT_PENDING && is_in_range(round->snapshot, entry->xid))
+		if (entry->parent == PARENT_PENDING && is_in_range(request->snapshot, entry->xid))
 		{
-			entry->parent = find_parent(round, entry->xid);
-			round->changed |= entry->parent != PARENT_PENDING;
+			entry->parent = find_parent(request, entry->xid);
+			request->changed |= entry->parent != PARENT_PENDING;
 		}
 	}
 }
 
 /* Drop the entries of transactions that have ended. */
 static ResolveOutcome
-prune(Round *round)
+prune(Request *request)
 {
-	Snapshot	now = present_snapshot(round);
+	Snapshot	now = present_snapshot(request);
 	int			nrunning;
 	int			npending = 0;
 	int			kept = 0;
@@ -295,7 +295,7 @@ prune(Round *round)
 		list.entries[kept++] = entry;
 	}
 
-	round->changed |= kept < list.count;
+	request->changed |= kept < list.count;
 	list.count = kept;
 	list.from = Max(list.from, sc_widen_xid(now->xmin));
 	list.upto = Max(list.upto, list.from);
@@ -307,14 +307,14 @@ prune(Round *round)
 		return RESOLVE_TOO_MANY;
 	}
 	list.prune_count = Min(2 * kept + nrunning + PRUNE_SLACK, MAX_PARENT_ENTRIES);
-	return round->xmin < list.from ? RESOLVE_TOO_OLD : RESOLVE_DONE;
+	return request->xmin < list.from ? RESOLVE_TOO_OLD : RESOLVE_DONE;
 }
 
 /* Take the range some way towards the caller's xmax. */
 static ResolveOutcome
-extend(Round *round)
+extend(Request *request)
 {
-	uint64		goal = Min(round->xmax, list.upto + round->effort);
+	uint64		goal = Min(request->xmax, list.upto + request->effort);
 
 	while (list.upto < goal)
 	{
@@ -322,21 +322,21 @@ extend(Round *round)
 
 		if (list.count >= list.prune_count)
 		{
-			ResolveOutcome outcome = prune(round);
+			ResolveOutcome outcome = prune(request);
 
 			if (outcome != RESOLVE_DONE)
 				return outcome;
 		}
 
 		if (TransactionIdIsNormal(entry.xid))
-			entry.parent = find_parent(round, entry.xid);
+			entry.parent = find_parent(request, entry.xid);
 		if (entry.parent != PARENT_NONE)
 			list.entries[list.count++] = entry;
 		list.upto++;
-		round->changed = true;
+		request->changed = true;
 	}
 
-	return list.upto < round->xmax ? RESOLVE_CATCHING_UP : RESOLVE_DONE;
+	return list.upto < request->xmax ? RESOLVE_CATCHING_UP : RESOLVE_DONE;
 }
 
 /* Begin the range at a later xid, which it has reached. */
@@ -355,49 +355,49 @@ cut_off_before(uint64 from)
 
 /* Fetch the shared list, or begin a new one.  Can it serve this snapshot? */
 static bool
-choose_list(Round *round)
+choose_list(Request *request)
 {
-	bool		in_recovery = round->snapshot->takenDuringRecovery;
+	bool		in_recovery = request->snapshot->takenDuringRecovery;
 
 	sc_parents_fetch(&list);
 	if (in_recovery && !list.in_recovery && list.upto != 0)
 		return false;
 
-	if (list.upto < round->xmin || list.in_recovery != in_recovery)
+	if (list.upto < request->xmin || list.in_recovery != in_recovery)
 	{
 		list.in_recovery = in_recovery;
-		list.from = list.upto = round->xmin;
+		list.from = list.upto = request->xmin;
 		list.pruned_at = 0;
 		list.prune_count = PRUNE_SLACK;
 		list.count = 0;
 	}
-	else if (list.from + MAX_LAG < round->xmin)
-		cut_off_before(round->xmin);
+	else if (list.from + MAX_LAG < request->xmin)
+		cut_off_before(request->xmin);
 
-	return list.from <= round->xmin;
+	return list.from <= request->xmin;
 }
 
 /* Make the list cover the snapshot, with nothing pending that need not be. */
 static ResolveOutcome
-update_list(Round *round)
+update_list(Request *request)
 {
 	ResolveOutcome outcome = RESOLVE_TOO_OLD;
 	bool		my_turn = false;
 
-	if (!choose_list(round))
+	if (!choose_list(request))
 		return RESOLVE_TOO_OLD;
-	if (list.upto + LONG_EXTENSION < round->xmax)
+	if (list.upto + LONG_EXTENSION < request->xmax)
 	{
 		my_turn = sc_parents_take_turn();
 		if (!my_turn)
 			return RESOLVE_CATCHING_UP;
 	}
 
-	if (!my_turn || choose_list(round))
+	if (!my_turn || choose_list(request))
 	{
-		look_again(round);
-		outcome = extend(round);
-		if (round->changed)
+		look_again(request);
+		outcome = extend(request);
+		if (request->changed)
 			sc_parents_share(&list);
 	}
 
@@ -418,13 +418,13 @@ update_list(Round *round)
  * such wait in recovery, towards whose end TransactionIdIsInProgress() is unsafe.
  */
 static bool
-misses_pruned_subxids(Round *round)
+misses_pruned_subxids(Request *request)
 {
 	int			count;
-	const TransactionId *xids = sc_running_xids(round->snapshot, &count);
+	const TransactionId *xids = sc_running_xids(request->snapshot, &count);
 	XLogRecPtr	lsn;
 
-	if (round->xmax > list.pruned_at)
+	if (request->xmax > list.pruned_at)
 		return false;
 
 	for (int i = 0; i < count; i++)
@@ -437,11 +437,11 @@ misses_pruned_subxids(Round *round)
 }
 
 static bool
-has_aborted(Round *round, const ParentEntry *entry)
+has_aborted(Request *request, const ParentEntry *entry)
 {
 	XLogRecPtr	lsn;
 
-	return entry->parent != PARENT_NONE && is_in_range(round->snapshot, entry->xid) &&
+	return entry->parent != PARENT_NONE && is_in_range(request->snapshot, entry->xid) &&
 		TransactionIdGetStatus(entry->xid, &lsn) == TRANSACTION_STATUS_ABORTED;
 }
 
@@ -450,18 +450,18 @@ has_aborted(Round *round, const ParentEntry *entry)
  * back since we read them, drop all such, for the next attempt.
  */
 static void
-drop_aborted(Round *round)
+drop_aborted(Request *request)
 {
 	int			probe = list.count - 1;
 
-	while (probe >= 0 && !has_aborted(round, &list.entries[probe]))
+	while (probe >= 0 && !has_aborted(request, &list.entries[probe]))
 		probe -= PROBE_DISTANCE;
 	if (probe < 0)
 		return;
 
 	for (int i = 0; i < list.count; i++)
 	{
-		if (has_aborted(round, &list.entries[i]))
+		if (has_aborted(request, &list.entries[i]))
 			list.entries[i].parent = PARENT_NONE;
 	}
 	sc_parents_share(&list);
@@ -539,7 +539,7 @@ is_ahead_of_server(Snapshot snapshot)
 ResolveOutcome
 sc_list_subxids(Snapshot snapshot, int effort, TransactionId *subxip, int *subxcnt)
 {
-	Round		round = {
+	Request		request = {
 		.snapshot = snapshot,
 		.xmin = sc_widen_xid(snapshot->xmin),
 		.xmax = sc_widen_xid(snapshot->xmax),
@@ -555,15 +555,15 @@ sc_list_subxids(Snapshot snapshot, int effort, TransactionId *subxip, int *subxc
 		return RESOLVE_AHEAD;
 
 	fill_set(&running, snapshot, 0);
-	outcome = update_list(&round);
-	if (round.backend_xids != NULL)
-		pfree(round.backend_xids);
+	outcome = update_list(&request);
+	if (request.backend_xids != NULL)
+		pfree(request.backend_xids);
 
-	if (outcome == RESOLVE_DONE && misses_pruned_subxids(&round))
+	if (outcome == RESOLVE_DONE && misses_pruned_subxids(&request))
 		outcome = RESOLVE_TOO_OLD;
 	if (outcome == RESOLVE_DONE && !write_subxip(snapshot, subxip, subxcnt))
 		outcome = RESOLVE_TOO_MANY;
 	if (outcome == RESOLVE_TOO_MANY)
-		drop_aborted(&round);
+		drop_aborted(&request);
 	return outcome;
 }
