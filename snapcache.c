@@ -20,9 +20,9 @@
 #include "advice/sample.h"
 #include "attach.h"
 #include "counters.h"
+#include "hooks.h"
 #include "overflow/missing_pages.h"
 #include "overflow/parent_list_shared.h"
-#include "overflow/resolve.h"
 #include "overflow/room.h"
 #include "prune/hooks.h"
 #include "settings.h"
@@ -89,11 +89,7 @@ _PG_init(void)
 	sc_cache_attach();
 	sc_missing_pages_attach();
 	sc_room_configure();
-	sc_resolve_install_hooks();
-	sc_sample_install_hooks();
-	sc_overflow_install_hooks();
-	sc_holder_log_install_hooks();
-	sc_dead_reads_install_hooks();
+	sc_install_hooks();
 	sc_prune_install_hooks();
 	sc_sql_enable();
 

@@ -98,12 +98,7 @@ sc_cache_attach(void)
 		explain("another library has taken the snapshot hooks",
 				"To use the cache, remove that library from \"shared_preload_libraries\".");
 	else
-	{
 		snapcache_core = api;
-		RegisterXactCallback(sc_strategy->xact_callback, NULL);
-		if (sc_strategy->subxact_callback != NULL)
-			RegisterSubXactCallback(sc_strategy->subxact_callback, NULL);
-	}
 }
 
 void

@@ -94,10 +94,8 @@ typedef struct ReadEntry
 static ReadEntry *entries = NULL;
 static LWLock *entries_lock = NULL;
 
-static ExecutorRun_hook_type next_executor_run = NULL;
+int64		sc_dead_reads_countdown = 0;
 
-/* Runs of the executor still to be watched.  It goes on counting below zero. */
-static int64 countdown = 0;
 static int64 countdown_began = 0;
 static double run_weight = 1;
 
@@ -108,8 +106,8 @@ static double run_weight = 1;
 void
 sc_watch_dead_reads(bool tables_are_held, double seconds)
 {
-	run_weight = Max((double) (countdown_began - countdown) / Max(seconds, 1) / WATCHED_STATEMENTS, 1);
-	countdown = countdown_began = tables_are_held && snapcache_sample ? WATCHED_STATEMENTS : 0;
+	run_weight = Max((double) (countdown_began - sc_dead_reads_countdown) / Max(seconds, 1) / WATCHED_STATEMENTS, 1);
+	sc_dead_reads_countdown = countdown_began = tables_are_held && snapcache_sample ? WATCHED_STATEMENTS : 0;
 }
 
 static TableCounts *
@@ -234,11 +232,11 @@ add_read(Relation table, ReadKind kind, double pages, double weight)
 	LWLockRelease(entries_lock);
 }
 
-typedef struct WatchedRun
+struct WatchedRun
 {
 	double		weight;
 	PlanCounts	before;
-} WatchedRun;
+};
 
 static void
 add_reads(void *arg)
@@ -272,32 +270,33 @@ add_reads(void *arg)
 	}
 }
 
-static pg_noinline void
-run_watched(SC_EXECUTOR_RUN_PARAMS)
+/*
+ * Call if sc_dead_reads_count_run() says so.  Unless the result is NULL, pass it
+ * to sc_dead_reads_after_run().  After an error it goes with the query.
+ */
+WatchedRun *
+sc_dead_reads_before_run(QueryDesc *query)
 {
-	WatchedRun	run;
-	bool		counted;
+	WatchedRun *run = MemoryContextAllocExtended(query->estate->es_query_cxt, sizeof(WatchedRun),
+												 MCXT_ALLOC_NO_OOM);
 
-	run.weight = run_weight;
-	run.before.plan = query->planstate;
-	counted = query->planstate != NULL && sc_side_work(count_plan, &run.before);
+	if (run == NULL)
+		return NULL;
 
-	next_executor_run(SC_EXECUTOR_RUN_ARGS);
+	run->weight = run_weight;
+	run->before.plan = query->planstate;
+	if (query->planstate != NULL && sc_side_work(count_plan, &run->before) && run->before.ntables > 0)
+		return run;
 
-	if (counted && run.before.ntables > 0)
-		(void) sc_side_work(add_reads, &run);
+	pfree(run);
+	return NULL;
 }
 
-/*
- * ExecutorRun_hook
- */
-static pg_attribute_hot void
-dead_reads_run(SC_EXECUTOR_RUN_PARAMS)
+void
+sc_dead_reads_after_run(WatchedRun *run)
 {
-	if (unlikely(--countdown >= 0))
-		run_watched(SC_EXECUTOR_RUN_ARGS);
-	else
-		next_executor_run(SC_EXECUTOR_RUN_ARGS);
+	(void) sc_side_work(add_reads, run);
+	pfree(run);
 }
 
 /* NULL unless the table's statistics bear out that it is slowed */
@@ -372,13 +371,6 @@ sc_find_slowed_tables(void)
 
 	list_sort(tables, compare_waste);
 	return tables;
-}
-
-void
-sc_dead_reads_install_hooks(void)
-{
-	next_executor_run = ExecutorRun_hook ? ExecutorRun_hook : standard_ExecutorRun;
-	ExecutorRun_hook = dead_reads_run;
 }
 
 void

@@ -8,7 +8,7 @@
 #ifndef SNAPCACHE_DEAD_READS_H
 #define SNAPCACHE_DEAD_READS_H
 
-#include "nodes/pg_list.h"
+#include "executor/execdesc.h"
 
 /* docs/reference.md defines these, as columns of snapcache_slowed_tables. */
 typedef struct SlowedTable
@@ -22,7 +22,21 @@ typedef struct SlowedTable
 	double		pages_per_second;
 } SlowedTable;
 
-extern void sc_dead_reads_install_hooks(void);
+typedef struct WatchedRun WatchedRun;
+
+/* Runs of the executor still to be watched.  It goes on counting below zero. */
+extern int64 sc_dead_reads_countdown;
+
+/* Count a run of the executor, and return whether it is to be watched. */
+static inline bool
+sc_dead_reads_count_run(void)
+{
+	return unlikely(--sc_dead_reads_countdown >= 0);
+}
+
+extern WatchedRun *sc_dead_reads_before_run(QueryDesc *query);
+extern void sc_dead_reads_after_run(WatchedRun *run);
+
 extern void sc_dead_reads_shmem_request(void);
 extern void sc_dead_reads_shmem_init(void);
 extern void sc_watch_dead_reads(bool tables_are_held, double seconds);

@@ -21,17 +21,13 @@
 #include <netdb.h>
 
 #include "access/transam.h"
-#include "access/xact.h"
-#include "access/xlog.h"
 #include "common/ip.h"
 #include "lib/stringinfo.h"
-#include "storage/ipc.h"
 #include "storage/shmem.h"
 #include "utils/backend_status.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
-#include "advice/dead_reads.h"
 #include "advice/holder_log.h"
 #include "quote.h"
 #include "settings.h"
@@ -64,9 +60,6 @@ typedef struct HolderRecords
 
 static HolderRecords *shared = NULL;
 static LWLock *records_lock = NULL;
-
-/* When the transaction began after which this backend last had a turn */
-static TimestampTz last_turn = 0;
 
 /* This is also true if the clock has been set back. */
 static inline bool
@@ -249,34 +242,16 @@ look_at_holders(void *arg)
 	MemoryContextSwitchTo(caller);
 }
 
-static pg_noinline void
-take_turn(void)
+/*
+ * Call after a commit, outside recovery.  Returns whether something has held
+ * back the cleanup of tables for more than a moment.
+ */
+bool
+sc_look_at_holders_if_due(TimestampTz now)
 {
-	TimestampTz now = GetCurrentTimestamp();
-	double		seconds = (double) (now - last_turn) / USECS_PER_SEC;
-
-	last_turn = GetCurrentTransactionStartTimestamp();
-
-	/* In these states an error could not be contained. */
-	if (proc_exit_inprogress || ExitOnAnyError || RecoveryInProgress())
-		return;
-
 	if (is_due((TimestampTz) pg_atomic_read_u64(&shared->looked_at), now))
 		sc_after_commit(look_at_holders, NULL);
-	sc_watch_dead_reads(pg_atomic_read_u32(&shared->tables_are_held) != 0, seconds);
-}
-
-static pg_attribute_hot void
-on_xact(XactEvent event, void *arg)
-{
-	if (event == XACT_EVENT_COMMIT && unlikely(is_due(last_turn, GetCurrentTransactionStartTimestamp())))
-		take_turn();
-}
-
-void
-sc_holder_log_install_hooks(void)
-{
-	RegisterXactCallback(on_xact, NULL);
+	return pg_atomic_read_u32(&shared->tables_are_held) != 0;
 }
 
 static Size

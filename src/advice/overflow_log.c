@@ -17,10 +17,8 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "executor/executor.h"
 #include "storage/procarray.h"
 #include "storage/spin.h"
-#include "tcop/utility.h"
 #include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
@@ -51,11 +49,9 @@ typedef struct OverflowSlot
 
 static OverflowSlot *slots = NULL;
 
-static ExecutorRun_hook_type next_executor_run = NULL;
-static ProcessUtility_hook_type next_process_utility = NULL;
+bool		sc_overflow_is_counting = false;
+bool		sc_overflow_is_watching = false;
 
-/* Has this transaction had enough subtransactions to overflow? */
-static bool watching = false;
 static Overflow mine;
 
 /* Its subxids: of subtransactions that are open, and that have been released */
@@ -65,8 +61,6 @@ static int	released_subxids = 0;
 /* By nesting level, released_subxids as that subtransaction began */
 static int *released_before = NULL;
 static int	max_levels = 0;
-
-static void on_xact(XactEvent event, void *arg);
 
 /* Put an overflow in a slot, and return what was there. */
 static Overflow
@@ -144,11 +138,12 @@ look(void)
 	(void) exchange(MyProcNumber, &mine);
 }
 
-static void
-look_at_statement(void)
+/* Call before and after each statement, while sc_overflow_is_watching. */
+void
+sc_overflow_look_at_statement(void)
 {
 	/* A subtransaction that has failed is counted out, yet keeps its xid. */
-	if (!watching || !IsTransactionState())
+	if (!IsTransactionState())
 		return;
 
 	/* If it has an xid, so have all that enclose it. */
@@ -164,24 +159,19 @@ start_subxact(int level)
 	{
 		int			levels = Max(2 * level, 16);
 
-		/*
-		 * A backend that uses no subtransaction is spared this at each
-		 * commit.
-		 */
-		if (released_before == NULL)
-			RegisterXactCallback(on_xact, NULL);
 		released_before = released_before ?
 			repalloc(released_before, levels * sizeof(int)) :
 			MemoryContextAlloc(TopMemoryContext, levels * sizeof(int));
 		max_levels = levels;
 	}
 	released_before[level] = released_subxids;
+	sc_overflow_is_counting = true;
 
-	if (watching)
+	if (sc_overflow_is_watching)
 		look();
 	else if (released_subxids + level - 1 > PGPROC_MAX_CACHED_SUBXIDS)
 	{
-		watching = true;
+		sc_overflow_is_watching = true;
 		mine.since = GetCurrentTimestamp();
 	}
 }
@@ -194,7 +184,7 @@ end_subxact(int level, bool commit)
 		return;
 
 	open_subxids = level - 1;
-	if (watching)
+	if (sc_overflow_is_watching)
 		look();
 
 	open_subxids--;
@@ -202,12 +192,12 @@ end_subxact(int level, bool commit)
 		released_subxids++;
 	else
 		released_subxids = released_before[level];
-	if (watching && !commit)
+	if (sc_overflow_is_watching && !commit)
 		look();
 }
 
-static void
-on_subxact(SubXactEvent event, SubTransactionId subid, SubTransactionId parent, void *arg)
+void
+sc_overflow_at_subxact_event(SubXactEvent event)
 {
 	if (event == SUBXACT_EVENT_START_SUB)
 		start_subxact(GetCurrentTransactionNestLevel());
@@ -215,7 +205,7 @@ on_subxact(SubXactEvent event, SubTransactionId subid, SubTransactionId parent, 
 		end_subxact(GetCurrentTransactionNestLevel(), event == SUBXACT_EVENT_COMMIT_SUB);
 }
 
-static pg_noinline void
+static void
 end_overflow(bool prepared)
 {
 	static const Overflow none = {0};
@@ -251,21 +241,22 @@ end_overflow(bool prepared)
 	(void) exchange(MyProcNumber, &none);
 }
 
-static void
-on_xact(XactEvent event, void *arg)
+/* Call while sc_overflow_is_counting. */
+void
+sc_overflow_at_xact_event(XactEvent event)
 {
 	if (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT && event != XACT_EVENT_PREPARE)
 		return;
 
-	watching = false;
+	sc_overflow_is_counting = sc_overflow_is_watching = false;
 	open_subxids = released_subxids = 0;
-	if (unlikely(TransactionIdIsValid(mine.xid)))
+	if (TransactionIdIsValid(mine.xid))
 		end_overflow(event == XACT_EVENT_PREPARE);
 }
 
 /* Empty the slots of the prepared transactions that have been finished. */
-static void
-end_prepared_overflows(void)
+void
+sc_overflow_end_prepared(void)
 {
 	for (int i = snapcache_max_procs(); i < sc_num_procs(); i++)
 	{
@@ -293,65 +284,6 @@ end_prepared_overflows(void)
 
 		log_if_long(&old);
 	}
-}
-
-static pg_noinline void
-run_watched(SC_EXECUTOR_RUN_PARAMS)
-{
-	look_at_statement();
-	next_executor_run(SC_EXECUTOR_RUN_ARGS);
-	look_at_statement();
-}
-
-/*
- * ExecutorRun_hook
- */
-static pg_attribute_hot void
-overflow_run(SC_EXECUTOR_RUN_PARAMS)
-{
-	if (unlikely(watching))
-		run_watched(SC_EXECUTOR_RUN_ARGS);
-	else
-		next_executor_run(SC_EXECUTOR_RUN_ARGS);
-}
-
-static bool
-finishes_prepared(const Node *statement)
-{
-	const TransactionStmt *command = (const TransactionStmt *) statement;
-
-	return IsA(statement, TransactionStmt) &&
-		(command->kind == TRANS_STMT_COMMIT_PREPARED ||
-		 command->kind == TRANS_STMT_ROLLBACK_PREPARED);
-}
-
-/*
- * ProcessUtility_hook
- */
-static void
-overflow_utility(PlannedStmt *pstmt, const char *queryString, bool readOnlyTree,
-				 ProcessUtilityContext context, ParamListInfo params,
-				 QueryEnvironment *queryEnv, DestReceiver *dest, QueryCompletion *qc)
-{
-	bool		finishing = finishes_prepared(pstmt->utilityStmt);
-
-	look_at_statement();
-	next_process_utility(pstmt, queryString, readOnlyTree, context, params, queryEnv, dest, qc);
-	look_at_statement();
-
-	if (finishing)
-		end_prepared_overflows();
-}
-
-void
-sc_overflow_install_hooks(void)
-{
-	RegisterSubXactCallback(on_subxact, NULL);
-
-	next_executor_run = ExecutorRun_hook ? ExecutorRun_hook : standard_ExecutorRun;
-	ExecutorRun_hook = overflow_run;
-	next_process_utility = ProcessUtility_hook ? ProcessUtility_hook : standard_ProcessUtility;
-	ProcessUtility_hook = overflow_utility;
 }
 
 static Size

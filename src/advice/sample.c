@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * sample.c
- *	  Executor hooks that count statements and pick some to measure.
+ *	  Counting statements, and picking some to measure.
  *
  * A statement is one run of the executor, at any depth and in any process, so
  * a parallel worker accounts for its own part of a plan.  Each process reports
@@ -33,9 +33,6 @@
 /* A backend that is seldom sampled still reports this often. */
 #define REPORT_USECS USECS_PER_SEC
 
-static ExecutorStart_hook_type next_executor_start = NULL;
-static ExecutorEnd_hook_type next_executor_end = NULL;
-
 /* Statements to pass over before the next sample, and what that stands for */
 static int	countdown = 0;
 static int	next_weight = 0;
@@ -51,11 +48,9 @@ static double reported_cpu_time = 0;
 static uint64 reported_hits = 0;
 static TimestampTz reported_at = 0;
 
-/*
- * The sampled statement.  It may have failed, so only compare the pointer.  A
- * later one at the same address is then measured in its place.
- */
-static QueryDesc *sampled_query = NULL;
+QueryDesc  *sc_sampled_query = NULL;
+
+/* More about that one */
 static int	sampled_weight = 0;
 static uint64 sampled_number = 0;
 static uint64 resolved_before_sampled = 0;
@@ -171,26 +166,40 @@ may_sample(void)
 		(snapcache_core == NULL || (snapcache_enabled && !*sc_suspended));
 }
 
-static pg_noinline void
-start_and_maybe_sample(QueryDesc *query, int eflags)
+/*
+ * Count a statement that is about to start.  Returns 0, or the weight to pass to
+ * sc_sample_after_start().
+ */
+int
+sc_sample_before_start(QueryDesc *query)
 {
 	int			weight;
 
 	if (was_reset())
 		follow_reset();
-	if (--countdown >= 0)
+
+	if (snapcache_core == NULL)
 	{
-		next_executor_start(query, eflags);
-		return;
+		if (GetCurrentStatementStartTimestamp() - reported_at > REPORT_USECS)
+			report_work();
+		if (query->snapshot != InvalidSnapshot && snapshot_is_new(query->snapshot))
+			scans++;
 	}
+
+	if (--countdown >= 0)
+		return 0;
 
 	weight = next_weight;
 	start_countdown(false);
-	next_executor_start(query, eflags);
+	return weight;
+}
 
+void
+sc_sample_after_start(QueryDesc *query, int eflags, int weight)
+{
 	if (may_sample() && (eflags & EXEC_FLAG_EXPLAIN_ONLY) == 0)
 	{
-		sampled_query = sc_start_counting_rows(query->planstate) ? query : NULL;
+		sc_sampled_query = sc_start_counting_rows(query->planstate) ? query : NULL;
 		sampled_weight = weight;
 		sampled_number = statements_started();
 		resolved_before_sampled = my_count(COUNT_RESOLVED);
@@ -198,44 +207,13 @@ start_and_maybe_sample(QueryDesc *query, int eflags)
 	}
 }
 
-/*
- * ExecutorStart_hook of a server that uses the cache
- */
-static pg_attribute_hot void
-count_down_start(QueryDesc *query, int eflags)
-{
-	if (unlikely(countdown == 0 || was_reset()))
-		start_and_maybe_sample(query, eflags);
-	else
-	{
-		countdown--;
-		next_executor_start(query, eflags);
-	}
-}
-
-/*
- * ExecutorStart_hook of a server that we only observe
- */
-static pg_attribute_hot void
-observe_start(QueryDesc *query, int eflags)
-{
-	if (unlikely(was_reset()))
-		follow_reset();
-	if (unlikely(GetCurrentStatementStartTimestamp() - reported_at > REPORT_USECS))
-		report_work();
-
-	if (query->snapshot != InvalidSnapshot && snapshot_is_new(query->snapshot))
-		scans++;
-
-	count_down_start(query, eflags);
-}
-
-static pg_noinline void
-measure_and_end(QueryDesc *query)
+/* Measure sc_sampled_query, which is about to be ended. */
+void
+sc_sample_before_end(QueryDesc *query)
 {
 	Snapshot	snapshot = query->snapshot;
 
-	sampled_query = NULL;
+	sc_sampled_query = NULL;
 
 	/* With no xmin set, our own snapshot would set one. */
 	if (may_sample() &&
@@ -254,27 +232,4 @@ measure_and_end(QueryDesc *query)
 		}
 		report_work();
 	}
-
-	next_executor_end(query);
-}
-
-/*
- * ExecutorEnd_hook
- */
-static pg_attribute_hot void
-sample_end(QueryDesc *query)
-{
-	if (unlikely(query == sampled_query))
-		measure_and_end(query);
-	else
-		next_executor_end(query);
-}
-
-void
-sc_sample_install_hooks(void)
-{
-	next_executor_start = ExecutorStart_hook ? ExecutorStart_hook : standard_ExecutorStart;
-	ExecutorStart_hook = snapcache_core ? count_down_start : observe_start;
-	next_executor_end = ExecutorEnd_hook ? ExecutorEnd_hook : standard_ExecutorEnd;
-	ExecutorEnd_hook = sample_end;
 }

@@ -74,7 +74,16 @@ typedef struct SampleControl
 } SampleControl;
 
 /* sample.c */
-extern void sc_sample_install_hooks(void);
+
+/*
+ * The sampled statement.  It may have failed, so only compare the pointer.  A
+ * later one at the same address is then measured in its place.
+ */
+extern QueryDesc *sc_sampled_query;
+
+extern int	sc_sample_before_start(QueryDesc *query);
+extern void sc_sample_after_start(QueryDesc *query, int eflags, int weight);
+extern void sc_sample_before_end(QueryDesc *query);
 
 /* sample_probe.c */
 extern bool sc_probe_statement(QueryDesc *query, bool alone, bool resolved,

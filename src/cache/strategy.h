@@ -37,7 +37,7 @@ typedef struct Strategy
 	void		(*shmem_request) (void);
 	void		(*shmem_init) (void);
 
-	/* Core calls each callback twice for every transaction, so one must do. */
+	/* hooks.c calls these from its own. */
 	XactCallback xact_callback;
 	SubXactCallback subxact_callback;	/* or NULL */
 

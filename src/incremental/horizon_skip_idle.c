@@ -14,9 +14,9 @@
  *
  * Locking rules:
  *
- * - A backend shows that it is in a transaction, and then looks at its bit.  A
- *	 call of mark_idle() clears the bit, and then looks at the backend.  Each has a full
- *	 barrier in between, so at least one of them sets the bit.
+ * - A backend shows that it is in a transaction, and then looks at its bit.
+ *	 mark_idle() clears the bit, and then looks at the backend.  Each has a
+ *	 full barrier in between, so at least one of them sets the bit.
  *
  * - mark_idle() holds ProcArrayLock exclusively, so that no horizon is computed
  *	 while a bit is wrongly clear.

@@ -17,17 +17,11 @@
  * pg_export_snapshot() may do so at any time, so it resolves nothing more; but see
  * is_for_export().
  *
- * The same hooks tell room_slots.c which snapshots are in use.
- *
  *-------------------------------------------------------------------------
  */
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "catalog/objectaccess.h"
-#include "executor/executor.h"
-#include "tcop/utility.h"
-#include "utils/fmgroids.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
@@ -35,7 +29,6 @@
 #include "overflow/resolve.h"
 #include "overflow/resolve_gain.h"
 #include "overflow/resolve_verify.h"
-#include "overflow/room_slots.h"
 #include "settings.h"
 #include "verify_rate.h"
 
@@ -58,23 +51,10 @@ static const SnapcacheCounter outcome_counters[] = {
 	[RESOLVE_FAILED] = COUNT_UNRESOLVED_FAILED,
 };
 
-static ExecutorRun_hook_type next_executor_run = NULL;
-static ExecutorFinish_hook_type next_executor_finish = NULL;
-static ProcessUtility_hook_type next_process_utility = NULL;
-static object_access_hook_type next_object_access = NULL;
-
-static bool export_is_sound;
-
 static Loan *innermost_loan = NULL;
 
 /* Has this transaction prepared to call pg_export_snapshot()? */
 static bool may_export = false;
-
-static inline bool
-is_wanted(Snapshot snapshot)
-{
-	return snapcache_resolve_overflow && snapshot != InvalidSnapshot && snapshot->suboverflowed;
-}
 
 /*
  * Must the snapshot be left as it is, in case it is exported?
@@ -85,7 +65,8 @@ is_wanted(Snapshot snapshot)
 static inline bool
 is_for_export(Snapshot snapshot)
 {
-	return may_export && (export_is_sound || !snapshot->takenDuringRecovery);
+	return may_export &&
+		(!snapshot->takenDuringRecovery || sc_server_minor() >= SC_SOUND_EXPORT_MINOR);
 }
 
 /*
@@ -155,22 +136,25 @@ take_back(const Loan *loan)
 	innermost_loan = loan->outer;
 }
 
-/* The query has registered its snapshot, which therefore outlasts an error. */
-static pg_noinline void
-run_resolved(SC_EXECUTOR_RUN_PARAMS)
+/*
+ * Call "run" with the query's snapshot resolved, if that pays.  The query has
+ * registered its snapshot, which therefore outlasts an error.
+ */
+void
+sc_resolve_and_run(ExecutorRun_hook_type run, SC_EXECUTOR_RUN_PARAMS)
 {
 	Loan		loan;
 
 	if (!lend(&loan, query->snapshot, sc_effort_for_query(query, count),
 			  count > 0 ? query->estate->es_query_cxt : NULL))
 	{
-		next_executor_run(SC_EXECUTOR_RUN_ARGS);
+		run(SC_EXECUTOR_RUN_ARGS);
 		return;
 	}
 
 	PG_TRY();
 	{
-		next_executor_run(SC_EXECUTOR_RUN_ARGS);
+		run(SC_EXECUTOR_RUN_ARGS);
 	}
 	PG_FINALLY();
 	{
@@ -179,52 +163,27 @@ run_resolved(SC_EXECUTOR_RUN_PARAMS)
 	PG_END_TRY();
 }
 
-/*
- * ExecutorRun_hook
- */
-static pg_attribute_hot void
-resolve_run(SC_EXECUTOR_RUN_PARAMS)
-{
-	sc_room_slots_adapt(query->snapshot);
-
-	if (unlikely(is_wanted(query->snapshot)))
-		run_resolved(SC_EXECUTOR_RUN_ARGS);
-	else
-		next_executor_run(SC_EXECUTOR_RUN_ARGS);
-}
-
-static pg_noinline void
-finish_resolved(QueryDesc *query)
+/* The same for what is left of the writes in a WITH clause */
+void
+sc_resolve_and_finish(ExecutorFinish_hook_type finish, QueryDesc *query)
 {
 	Loan		loan;
 
 	if (!lend(&loan, query->snapshot, sc_effort_for_query(query, 0), NULL))
 	{
-		next_executor_finish(query);
+		finish(query);
 		return;
 	}
 
 	PG_TRY();
 	{
-		next_executor_finish(query);
+		finish(query);
 	}
 	PG_FINALLY();
 	{
 		take_back(&loan);
 	}
 	PG_END_TRY();
-}
-
-/*
- * ExecutorFinish_hook: runs what is left of the writes in a WITH clause
- */
-static pg_attribute_hot void
-resolve_finish(QueryDesc *query)
-{
-	if (unlikely(query->estate->es_auxmodifytables != NIL) && is_wanted(query->snapshot))
-		finish_resolved(query);
-	else
-		next_executor_finish(query);
 }
 
 static bool
@@ -236,34 +195,22 @@ copies_table_out(const Node *statement)
 }
 
 /*
- * ProcessUtility_hook: COPY scans a table with the active snapshot, and
- * without the executor
+ * COPY scans a table with the active snapshot, and without the executor.
+ * Returns whether a resolved copy has been pushed, which the caller must pop.
  */
-static void
-resolve_utility(PlannedStmt *pstmt, const char *queryString, bool readOnlyTree,
-				ProcessUtilityContext context, ParamListInfo params,
-				QueryEnvironment *queryEnv, DestReceiver *dest, QueryCompletion *qc)
+bool
+sc_resolve_for_utility(const Node *statement, Snapshot active)
 {
-	Snapshot	snapshot = ActiveSnapshotSet() ? GetActiveSnapshot() : InvalidSnapshot;
 	Loan		loan;
-	bool		pushed = false;
+	SnapshotData resolved;
 
-	sc_room_slots_adapt(snapshot);
+	if (!copies_table_out(statement) || !lend(&loan, active, sc_effort_for_copy(), NULL))
+		return false;
 
-	if (is_wanted(snapshot) && copies_table_out(pstmt->utilityStmt) &&
-		lend(&loan, snapshot, sc_effort_for_copy(), NULL))
-	{
-		SnapshotData resolved = *loan.snapshot;
-
-		take_back(&loan);
-		PushCopiedSnapshot(&resolved);
-		pushed = true;
-	}
-
-	next_process_utility(pstmt, queryString, readOnlyTree, context, params, queryEnv, dest, qc);
-
-	if (pushed)
-		PopActiveSnapshot();
+	resolved = *active;
+	take_back(&loan);
+	PushCopiedSnapshot(&resolved);
+	return true;
 }
 
 static void
@@ -272,10 +219,14 @@ forget_export(void *arg)
 	may_export = false;
 }
 
-static pg_noinline void
-before_export(ObjectAccessType access, Oid classId, Oid objectId, int subId, void *arg)
+/* This transaction is preparing to call pg_export_snapshot(). */
+void
+sc_resolve_before_export(void)
 {
 	static MemoryContextCallback at_xact_end = {.func = forget_export};
+
+	if (may_export)
+		return;
 
 	may_export = true;
 	MemoryContextRegisterResetCallback(TopTransactionContext, &at_xact_end);
@@ -286,40 +237,4 @@ before_export(ObjectAccessType access, Oid classId, Oid objectId, int subId, voi
 		if (is_for_export(loan->snapshot))
 			restore_snapshot(loan);
 	}
-
-	if (next_object_access != NULL)
-		next_object_access(access, classId, objectId, subId, arg);
-}
-
-/*
- * object_access_hook
- */
-static pg_attribute_hot void
-watch_for_export(ObjectAccessType access, Oid classId, Oid objectId, int subId, void *arg)
-{
-	if (unlikely(objectId == F_PG_EXPORT_SNAPSHOT && access == OAT_FUNCTION_EXECUTE) && !may_export)
-		before_export(access, classId, objectId, subId, arg);
-	else if (next_object_access != NULL)
-		next_object_access(access, classId, objectId, subId, arg);
-}
-
-/*
- * The cache has its own answer to an overflow, so it needs none of this.
- */
-void
-sc_resolve_install_hooks(void)
-{
-	if (snapcache_core != NULL)
-		return;
-
-	export_is_sound = sc_server_minor() >= SC_SOUND_EXPORT_MINOR;
-
-	next_executor_run = ExecutorRun_hook ? ExecutorRun_hook : standard_ExecutorRun;
-	ExecutorRun_hook = resolve_run;
-	next_executor_finish = ExecutorFinish_hook ? ExecutorFinish_hook : standard_ExecutorFinish;
-	ExecutorFinish_hook = resolve_finish;
-	next_process_utility = ProcessUtility_hook ? ProcessUtility_hook : standard_ProcessUtility;
-	ProcessUtility_hook = resolve_utility;
-	next_object_access = object_access_hook;
-	object_access_hook = watch_for_export;
 }
