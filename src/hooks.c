@@ -70,7 +70,10 @@ start_with_work(QueryDesc *query, int eflags)
 static pg_attribute_hot void
 executor_start(QueryDesc *query, int eflags)
 {
-	start_with_work(query, eflags);
+	if (unlikely(sc_sample_is_running()))
+		start_with_work(query, eflags);
+	else
+		next_executor_start(query, eflags);
 }
 
 static pg_noinline void

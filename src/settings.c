@@ -23,6 +23,7 @@ int			snapcache_subtransaction_buffers = -1;
 double		snapcache_verify_rate = 0.0001;
 int			snapcache_subtrans_map_size = 32 * 1024;
 bool		snapcache_sample = true;
+int			snapcache_sample_duration = 3600;
 int			snapcache_log_overflow_min_duration = 10000;
 int			snapcache_log_holder_min_duration = 300;
 int			snapcache_prune_max_tables = 4096;
@@ -94,6 +95,12 @@ sc_define_settings(void)
 							 NULL,
 							 &snapcache_sample, true,
 							 PGC_SUSET, 0, NULL, NULL, NULL);
+
+	DefineCustomIntVariable("snapcache.debug_sample_duration",
+							"Sets the time for which statements are sampled after snapcache_reset() or snapcache_advice().",
+							"This is for testing snapcache.",
+							&snapcache_sample_duration, 3600, 0, INT_MAX,
+							PGC_SIGHUP, GUC_UNIT_S | GUC_NOT_IN_SAMPLE, NULL, NULL, NULL);
 
 	DefineCustomIntVariable("snapcache.log_holder_min_duration",
 							"Sets the time for which something must have held back cleanup to be logged.",

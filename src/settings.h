@@ -24,6 +24,7 @@ extern int	snapcache_subtransaction_buffers;
 extern double snapcache_verify_rate;
 extern int	snapcache_subtrans_map_size;
 extern bool snapcache_sample;
+extern int	snapcache_sample_duration;
 extern int	snapcache_log_overflow_min_duration;
 extern int	snapcache_log_holder_min_duration;
 extern int	snapcache_prune_max_tables;

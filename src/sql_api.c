@@ -173,7 +173,7 @@ snapcache_resolve_stats(PG_FUNCTION_ARGS)
 }
 
 /*
- * Zero the counters and the samples.
+ * Zero the counters and the samples, and start the sampler.
  */
 Datum
 snapcache_reset(PG_FUNCTION_ARGS)

@@ -16,7 +16,7 @@ load_test_module($node);
 
 my $advice = advice($node);
 is($advice->{worthwhile}, '', 'no verdict without load');
-like($advice->{reason}, qr/^Too little load/, 'and it says why');
+like($advice->{reason}, qr/^Sampling has just begun/, 'and it says why');
 
 my $writer = open_writer($node, 100);
 churn($node, 0);

@@ -24,6 +24,7 @@ for my $version (@versions)
 }
 
 # Give the columns values that differ from each other.
+$node->safe_psql('postgres', 'SELECT snapcache_advice()');
 create_items($node);
 my $writer = open_writer($node, 3);
 churn($node, 1);

@@ -58,17 +58,18 @@ why_cache_is_off(void)
 
 /* Why there can be no verdict, or NULL if there can */
 static const char *
-obstacle(const SampleTotals *totals)
+obstacle(const SampleTotals *totals, bool just_begun)
 {
 	if (why_cache_is_off() != NULL)
 		return why_cache_is_off();
 	if (!snapcache_sample)
 		return "No statements are being sampled, because snapcache.sample is off.";
-	if (totals->samples < MIN_SAMPLES || totals->work.statements <= 0 ||
-		totals->work.cpu_time <= 0)
-		return psprintf("Too little load has been seen (%d of %d samples), so ask again after more of the usual load.",
-						(int) Min(totals->samples, MIN_SAMPLES), MIN_SAMPLES);
-	return NULL;
+	if (totals->samples >= MIN_SAMPLES && totals->work.statements > 0 && totals->work.cpu_time > 0)
+		return NULL;
+	if (just_begun)
+		return "Sampling has just begun, so ask again after ten seconds or more of the usual load to learn what snapshots cost.";
+	return psprintf("Too little load has been seen (%d of %d samples), so ask again after more of the usual load.",
+					(int) Min(totals->samples, MIN_SAMPLES), MIN_SAMPLES);
 }
 
 static const char *
@@ -226,9 +227,10 @@ sc_advise(Advice *advice)
 	const char *missing;
 	StringInfoData text;
 	char	   *holder = sc_advise_on_holders();
+	bool		just_begun = sc_sample_keep_running();
 
 	sc_sample_read(&totals);
-	missing = obstacle(&totals);
+	missing = obstacle(&totals, just_begun);
 
 	if (missing == NULL)
 		sc_estimate(&totals, &e);
@@ -243,10 +245,14 @@ sc_advise(Advice *advice)
 			appendStringInfoString(&text, missing);
 		else
 			add_verdict(&text, &e);
+		if (missing == NULL && just_begun)
+			appendStringInfoString(&text, " Sampling had stopped and has just begun again, so this is about earlier load; snapcache_reset() discards that.");
 		has_culprit = add_culprit(&text, &e);
 		if (snapcache_core == NULL && (holder == NULL || e.overflow >= WORTHWHILE_SAVING))
 			add_steps(&text, &e, has_culprit);
 	}
+	else if (missing != NULL && just_begun)
+		appendStringInfoString(&text, missing);
 	if (holder != NULL)
 		appendStringInfo(&text, "%s%s", text.len > 0 ? " " : "", holder);
 

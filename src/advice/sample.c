@@ -8,10 +8,9 @@
  * its statements, scans and CPU time together, so the three always cover the
  * same work.
  *
- * On a stock server every statement is looked at.  With the cache at work
- * there are no instructions to spare: the scans avoided are in its counters
- * already, and all that most statements do here is look for a reset and count
- * down.
+ * None of this is done unless sc_sample_is_running().  On a stock server every
+ * statement is then looked at.  With the cache at work the scans avoided are in
+ * its counters already, and most statements only count down.
  *
  * A sampled statement runs exactly as any other.  We write to nothing of its
  * own, since other extensions act on what they find there.
@@ -123,7 +122,7 @@ was_reset(void)
 }
 
 /*
- * Start afresh at the first statement, and at the first after a reset.
+ * Start afresh at the first statement, and at the first after a reset or pause.
  */
 static void
 follow_reset(void)
@@ -162,7 +161,7 @@ snapshot_is_new(Snapshot snapshot)
 static bool
 may_sample(void)
 {
-	return snapcache_sample &&
+	return snapcache_sample && sc_sample_is_running() &&
 		(snapcache_core == NULL || (snapcache_enabled && !*sc_suspended));
 }
 
@@ -188,6 +187,9 @@ sc_sample_before_start(QueryDesc *query)
 
 	if (--countdown >= 0)
 		return 0;
+
+	/* This spares the other statements a look at the clock. */
+	sc_sample_stop_if_due();
 
 	weight = next_weight;
 	start_countdown(false);

@@ -69,7 +69,8 @@ typedef struct SampleTotals
 /* Read without a lock for every statement, and seldom written */
 typedef struct SampleControl
 {
-	pg_atomic_uint32 generation;	/* advanced by a reset; never zero */
+	pg_atomic_uint32 running;
+	pg_atomic_uint32 generation;	/* advanced by a start or reset; never zero */
 	pg_atomic_uint32 interval;	/* sample one statement in so many */
 } SampleControl;
 
@@ -116,6 +117,14 @@ extern void sc_sample_add_work(uint32 generation, const ReportedWork *work);
 extern void sc_sample_add_sample(uint32 generation, double weight,
 								 const double sample[NUM_MEASURES]);
 extern void sc_sample_read(SampleTotals *result);
+extern void sc_sample_stop_if_due(void);
+extern bool sc_sample_keep_running(void);
 extern void sc_sample_reset(void);
+
+static inline bool
+sc_sample_is_running(void)
+{
+	return pg_atomic_read_u32(&sc_sample_control->running) != 0;
+}
 
 #endif							/* SNAPCACHE_SAMPLE_H */

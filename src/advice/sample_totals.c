@@ -3,14 +3,20 @@
  * sample_totals.c
  *	  The sums, in shared memory, of what all backends have observed.
  *
+ * The sampler is off until somebody asks for it, and stops an hour after the last
+ * did.  The sums stay until a reset.  Each start begins a new generation, so that
+ * no backend reports the CPU time of a pause, whose statements it did not count.
+ *
  *-------------------------------------------------------------------------
  */
 #include "postgres.h"
 
 #include "storage/shmem.h"
 #include "storage/spin.h"
+#include "utils/timestamp.h"
 
 #include "advice/sample.h"
+#include "settings.h"
 #include "state.h"
 
 /*
@@ -29,7 +35,8 @@ typedef struct SampleShmem
 		SampleControl control;
 		char		control_pad[PG_CACHE_LINE_SIZE];
 	};
-	slock_t		mutex;			/* protects totals, and writes to control */
+	slock_t		mutex;			/* protects the rest, and writes to control */
+	TimestampTz asked_at;
 	SampleTotals totals;
 } SampleShmem;
 
@@ -54,14 +61,23 @@ sc_sample_shmem_init(void)
 	if (found)
 		return;
 
+	pg_atomic_init_u32(&shared->control.running, false);
 	pg_atomic_init_u32(&shared->control.generation, 1);
 	pg_atomic_init_u32(&shared->control.interval, FIRST_INTERVAL);
 	SpinLockInit(&shared->mutex);
+	shared->asked_at = 0;
 	memset(&shared->totals, 0, sizeof(SampleTotals));
 }
 
+/* Caller holds the mutex. */
+static inline bool
+is_current(uint32 generation)
+{
+	return sc_sample_is_running() && generation == pg_atomic_read_u32(&shared->control.generation);
+}
+
 /*
- * Add a process's work, unless it began before the last reset.
+ * Add a process's work, unless it began before the last reset or pause.
  */
 void
 sc_sample_add_work(uint32 generation, const ReportedWork *work)
@@ -69,7 +85,7 @@ sc_sample_add_work(uint32 generation, const ReportedWork *work)
 	ReportedWork *total = &shared->totals.work;
 
 	SpinLockAcquire(&shared->mutex);
-	if (generation == pg_atomic_read_u32(&shared->control.generation))
+	if (is_current(generation))
 	{
 		uint32		interval;
 
@@ -105,7 +121,7 @@ sc_sample_add_sample(uint32 generation, double weight,
 					 const double sample[NUM_MEASURES])
 {
 	SpinLockAcquire(&shared->mutex);
-	if (generation == pg_atomic_read_u32(&shared->control.generation))
+	if (is_current(generation))
 	{
 		shared->totals.samples++;
 		shared->totals.weight += weight;
@@ -133,15 +149,69 @@ sc_sample_read(SampleTotals *result)
 	SpinLockRelease(&shared->mutex);
 }
 
+/*
+ * The clock may have been set back, or another backend may have asked since we
+ * read it.  Caller holds the mutex.
+ */
+static inline bool
+time_is_up(TimestampTz now)
+{
+	return Max(now - shared->asked_at, shared->asked_at - now) >=
+		snapcache_sample_duration * USECS_PER_SEC;
+}
+
+/* Caller holds the mutex. */
+static void
+start_generation(void)
+{
+	uint32		generation = pg_atomic_read_u32(&shared->control.generation) + 1;
+
+	pg_atomic_write_u32(&shared->control.generation, Max(generation, 1));
+	pg_atomic_write_u32(&shared->control.running, true);
+}
+
+void
+sc_sample_stop_if_due(void)
+{
+	TimestampTz now = GetCurrentTimestamp();
+
+	SpinLockAcquire(&shared->mutex);
+	if (time_is_up(now))
+		pg_atomic_write_u32(&shared->control.running, false);
+	SpinLockRelease(&shared->mutex);
+}
+
+/*
+ * Have the sampler run for an hour from now.  Returns whether it was off.
+ */
+bool
+sc_sample_keep_running(void)
+{
+	TimestampTz now = GetCurrentTimestamp();
+	bool		was_off;
+
+	SpinLockAcquire(&shared->mutex);
+	was_off = !sc_sample_is_running() || time_is_up(now);
+	if (was_off)
+		start_generation();
+	shared->asked_at = now;
+	SpinLockRelease(&shared->mutex);
+
+	return was_off;
+}
+
+/*
+ * The same, but from nothing.
+ */
 void
 sc_sample_reset(void)
 {
-	uint32		generation;
+	TimestampTz now = GetCurrentTimestamp();
 
 	SpinLockAcquire(&shared->mutex);
-	generation = pg_atomic_read_u32(&shared->control.generation) + 1;
-	pg_atomic_write_u32(&shared->control.generation, Max(generation, 1));
 	pg_atomic_write_u32(&shared->control.interval, FIRST_INTERVAL);
 	memset(&shared->totals, 0, sizeof(SampleTotals));
+	start_generation();
+	shared->asked_at = now;
 	SpinLockRelease(&shared->mutex);
 }
