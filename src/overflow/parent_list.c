@@ -30,12 +30,14 @@
 #include "access/clog.h"
 #include "access/subtrans.h"
 #include "access/xlog.h"
+#include "port/atomics.h"
 #include "storage/procarray.h"
 #include "utils/snapmgr.h"
 
 #include "overflow/parent_list.h"
 #include "overflow/xid_set.h"
 #include "state.h"
+#include "wide_xid.h"
 #include "xid_array.h"
 
 /* With more than this to read, wait for nobody but leave it to one backend. */
@@ -271,7 +273,7 @@ prune(Request *request)
 		return RESOLVE_TOO_MANY;
 
 	/* A snapshot omits the xids from its xmax on, but none of those is here. */
-	Assert(list.upto <= sc_widen_xid(now->xmax));
+	Assert(list.upto <= sc_widen_xid(request->xmax, now->xmax));
 
 	/* It also omits the xid of the backend that takes it. */
 	fill_set(&family, now, list.count + 1);
@@ -287,7 +289,7 @@ prune(Request *request)
 		if (entry.parent == PARENT_PENDING ? xid_before(entry.xid, now->xmin) :
 			!xid_set_has(&family, entry.parent))
 		{
-			list.pruned_at = sc_widen_xid(now->xmax);
+			list.pruned_at = sc_widen_xid(request->xmax, now->xmax);
 			continue;
 		}
 		npending += entry.parent == PARENT_PENDING;
@@ -297,7 +299,7 @@ prune(Request *request)
 
 	request->changed |= kept < list.count;
 	list.count = kept;
-	list.from = Max(list.from, sc_widen_xid(now->xmin));
+	list.from = Max(list.from, sc_widen_xid(request->xmax, now->xmin));
 	list.upto = Max(list.upto, list.from);
 
 	/* Read no further until one of these transactions has ended. */
@@ -539,10 +541,11 @@ is_ahead_of_server(Snapshot snapshot)
 ResolveOutcome
 sc_list_subxids(Snapshot snapshot, int effort, TransactionId *subxip, int *subxcnt)
 {
+	uint64		next = sc_next_wide_xid();
 	Request		request = {
 		.snapshot = snapshot,
-		.xmin = sc_widen_xid(snapshot->xmin),
-		.xmax = sc_widen_xid(snapshot->xmax),
+		.xmin = sc_widen_xid(next, snapshot->xmin),
+		.xmax = sc_widen_xid(next, snapshot->xmax),
 		.effort = effort,
 	};
 	ResolveOutcome outcome;

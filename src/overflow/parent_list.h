@@ -9,7 +9,6 @@
 #define SNAPCACHE_PARENT_LIST_H
 
 #include "access/transam.h"
-#include "port/atomics.h"
 #include "utils/snapshot.h"
 
 #include "overflow/parent_list_shared.h"
@@ -33,19 +32,6 @@ sc_running_xids(Snapshot snapshot, int *count)
 {
 	*count = snapshot->takenDuringRecovery ? snapshot->subxcnt : (int) snapshot->xcnt;
 	return snapshot->takenDuringRecovery ? snapshot->subxip : snapshot->xip;
-}
-
-/* The 64-bit form of an xid from a snapshot that we hold */
-static inline uint64
-sc_widen_xid(TransactionId xid)
-{
-#ifdef PG_HAVE_8BYTE_SINGLE_COPY_ATOMICITY
-	uint64		next = *(volatile uint64 *) &TransamVariables->nextXid.value;
-#else
-	uint64		next = U64FromFullTransactionId(ReadNextFullTransactionId());
-#endif
-
-	return next + (int32) (xid - (TransactionId) next);
 }
 
 #endif							/* SNAPCACHE_PARENT_LIST_H */

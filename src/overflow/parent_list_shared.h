@@ -38,7 +38,7 @@ typedef struct ParentEntry
 	TransactionId parent;
 } ParentEntry;
 
-/* The bounds are 64-bit xids, since a list may lie unused for an epoch. */
+/* The bounds are wide xids, since a list may lie unused for an epoch. */
 typedef struct ParentList
 {
 	bool		in_recovery;

@@ -15,6 +15,7 @@
 
 #include "overflow/result_cache.h"
 #include "side_work.h"
+#include "wide_xid.h"
 
 #define NUM_RESOLUTIONS 8
 
@@ -44,7 +45,7 @@ static ResolveOutcome backoff_outcome;
 static Resolution *
 recall(Snapshot snapshot)
 {
-	uint64		xmax = sc_widen_xid(snapshot->xmax);
+	uint64		xmax = sc_widen_xid(sc_next_wide_xid(), snapshot->xmax);
 	int			count;
 	const TransactionId *xids = sc_running_xids(snapshot, &count);
 
@@ -95,7 +96,7 @@ resolve(void *arg)
 	if (r->outcome != RESOLVE_DONE && r->outcome != RESOLVE_TOO_OLD)
 		return;
 
-	r->xmax = sc_widen_xid(snapshot->xmax);
+	r->xmax = sc_widen_xid(sc_next_wide_xid(), snapshot->xmax);
 	r->xmin = snapshot->xmin;
 	r->in_recovery = snapshot->takenDuringRecovery;
 	if (r->nrunning > 0)
