@@ -13,23 +13,46 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "storage/lwlock.h"
 #include "utils/wait_event.h"
 
 #include "side_work.h"
 
+/* True in the callbacks for a commit, an abort and a prepare */
+static inline bool
+transaction_is_ending(void)
+{
+	return InterruptHoldoffCount > 0 && !IsTransactionState();
+}
+
 /*
- * Call work(arg) with interrupts held off, and return whether it ran to its end.
- * The caller must hold no LWLock.
+ * Call work(arg), and return whether it ran to its end.
+ *
+ * It may allocate memory and take LWLocks, and must acquire nothing else: no
+ * buffer pin, and no heavyweight lock.  It cannot be interrupted, since we
+ * must not swallow a request to cancel the query, so it had better be short.
+ *
+ * It is not begun unless sc_side_work_is_possible(), or core is ending a
+ * transaction.  Core holds off interrupts then, so we can't tell that the caller
+ * holds no LWLock.  It must hold none.
+ *
+ * After a commit, even ereport(LOG) has to go through here: it allocates memory,
+ * calls other libraries' emit_log_hook, and ends in CHECK_FOR_INTERRUPTS().  The
+ * client would be told that a commit has failed, and in a transaction callback
+ * the server would PANIC.
  */
-static bool
-contain_errors(void (*work) (void *arg), void *arg)
+bool
+sc_side_work(void (*work) (void *arg), void *arg)
 {
 	MemoryContext context = CurrentMemoryContext;
 	ErrorContextCallback *callbacks = error_context_stack;
 	uint32		holdoff = InterruptHoldoffCount;
 	uint32		cancel_holdoff = QueryCancelHoldoffCount;
 	volatile bool done = false;
+
+	if (!sc_side_work_is_possible() && !transaction_is_ending())
+		return false;
 
 	/* The caller's error callbacks may do anything, and are not concerned. */
 	error_context_stack = NULL;
@@ -57,32 +80,4 @@ contain_errors(void (*work) (void *arg), void *arg)
 	error_context_stack = callbacks;
 
 	return done;
-}
-
-/*
- * Call work(arg), and return whether it ran to its end.
- *
- * It may allocate memory and take LWLocks, and must acquire nothing else: no
- * buffer pin, and no heavyweight lock.  It cannot be interrupted, since we
- * must not swallow a request to cancel the query, so it had better be short.
- */
-bool
-sc_side_work(void (*work) (void *arg), void *arg)
-{
-	return sc_side_work_is_possible() && contain_errors(work, arg);
-}
-
-/*
- * The same after a commit, abort or prepare, when nothing may raise an error.  The
- * client would be told that a commit has failed, and in a transaction callback the
- * server would PANIC.  Even ereport(LOG) can raise: it allocates memory, calls other
- * libraries' emit_log_hook, and ends in CHECK_FOR_INTERRUPTS().
- *
- * Core holds off interrupts there, so we can't tell that the caller holds no
- * LWLock.  It must hold none.
- */
-void
-sc_after_commit(void (*work) (void *arg), void *arg)
-{
-	(void) contain_errors(work, arg);
 }

@@ -26,6 +26,5 @@ sc_side_work_is_possible(void)
 }
 
 extern bool sc_side_work(void (*work) (void *arg), void *arg);
-extern void sc_after_commit(void (*work) (void *arg), void *arg);
 
 #endif							/* SNAPCACHE_SIDE_WORK_H */

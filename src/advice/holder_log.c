@@ -250,7 +250,7 @@ bool
 sc_look_at_holders_if_due(TimestampTz now)
 {
 	if (is_due((TimestampTz) pg_atomic_read_u64(&shared->looked_at), now))
-		sc_after_commit(look_at_holders, NULL);
+		(void) sc_side_work(look_at_holders, NULL);
 	return pg_atomic_read_u32(&shared->tables_are_held) != 0;
 }
 

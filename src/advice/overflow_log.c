@@ -113,7 +113,7 @@ static void
 log_if_long(Overflow *overflow)
 {
 	if (TransactionIdIsValid(overflow->xid) && overflow->log_min_duration >= 0)
-		sc_after_commit(write_log_line, overflow);
+		(void) sc_side_work(write_log_line, overflow);
 }
 
 static void

@@ -63,6 +63,6 @@ void
 sc_finish_suspension(void)
 {
 	sc_suspend();
-	sc_after_commit(log_cause, NULL);
+	(void) sc_side_work(log_cause, NULL);
 	sc_unlogged_cause = NULL;
 }

@@ -119,14 +119,10 @@ check(void *may_read)
 static void
 finish_check(void)
 {
-	bool		contained = sc_side_work_is_possible();
-	bool		may_read = contained && TransactionIdIsValid(MyProc->xmin);
+	bool		may_read = sc_side_work_is_possible() && TransactionIdIsValid(MyProc->xmin);
 
 	sc_check_is_postponed = false;
-	if (contained)
-		(void) sc_side_work(check, &may_read);
-	else
-		sc_after_commit(check, &may_read);
+	(void) sc_side_work(check, &may_read);
 }
 
 /*

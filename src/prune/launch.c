@@ -87,7 +87,7 @@ sc_launch_worker(PrunedDatabase *database)
 	LWLockRelease(sc_prune_lock);
 
 	if (is_due)
-		sc_after_commit(register_worker, database);
+		sc_side_work(register_worker, database);
 }
 
 /* Have the list read, by a worker that is started if need be. */
