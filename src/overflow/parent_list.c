@@ -30,12 +30,12 @@
 #include "access/clog.h"
 #include "access/subtrans.h"
 #include "access/xlog.h"
+#include "common/hashfn.h"
 #include "port/atomics.h"
 #include "storage/procarray.h"
 #include "utils/snapmgr.h"
 
 #include "overflow/parent_list.h"
-#include "overflow/xid_set.h"
 #include "state.h"
 #include "wide_xid.h"
 #include "xid_array.h"
@@ -52,13 +52,28 @@
 /* How far the range may begin before xmin, lest 32 bits fail to order it */
 #define MAX_LAG (1 << 20)
 
-StaticAssertDecl(SC_RESOLVE_MAX_RUNNING + 1 + MAX_PARENT_ENTRIES < XID_SET_CAPACITY,
-				 "an XidSet must hold all running xids and all entries");
+typedef struct XidSetEntry
+{
+	TransactionId xid;
+	char		status;
+} XidSetEntry;
+
+#define SH_PREFIX xid_set
+#define SH_ELEMENT_TYPE XidSetEntry
+#define SH_KEY_TYPE TransactionId
+#define SH_KEY xid
+#define SH_HASH_KEY(set, xid) murmurhash32(xid)
+#define SH_EQUAL(set, a, b) ((a) == (b))
+#define SH_SCOPE static inline
+#define SH_DECLARE
+#define SH_DEFINE
+#include "lib/simplehash.h"
 
 /* What one call knows */
 typedef struct Request
 {
 	Snapshot	snapshot;		/* the caller's */
+	xid_set_hash *running;		/* the xids that it lists */
 	uint64		xmin;
 	uint64		xmax;
 	int			effort;			/* the most xids to add to the range */
@@ -71,11 +86,11 @@ typedef struct Request
 
 static ParentList list;
 
-/* The xids that the caller's snapshot lists */
-static XidSet running;
-
-/* Running xids and their descendants, for one pass over the list */
-static XidSet family;
+/*
+ * The descendants of running xids that one pass over the list has found so far.
+ * Like the list, they are in ascending order.
+ */
+static TransactionId family[MAX_PARENT_ENTRIES];
 
 static SnapshotData present = {SNAPSHOT_MVCC};
 
@@ -104,15 +119,30 @@ present_snapshot(Request *request)
 	return &present;
 }
 
-static void
-fill_set(XidSet *set, Snapshot snapshot, int more_room)
+static xid_set_hash *
+running_set(Snapshot snapshot)
 {
 	int			count;
 	const TransactionId *xids = sc_running_xids(snapshot, &count);
+	xid_set_hash *set = xid_set_create(CurrentMemoryContext, 2 * count, NULL);
+	bool		found;
 
-	xid_set_reset(set, count + more_room);
 	for (int i = 0; i < count; i++)
-		xid_set_add(set, xids[i]);
+		(void) xid_set_insert(set, xids[i], &found);
+	return set;
+}
+
+static inline bool
+has_xid(xid_set_hash *set, TransactionId xid)
+{
+	return xid_set_lookup(set, xid) != NULL;
+}
+
+/* Is it running, or among the first "nfamily" of the family? */
+static inline bool
+is_in_family(xid_set_hash *running, int nfamily, TransactionId xid)
+{
+	return has_xid(running, xid) || xids_find(family, nfamily, xid) >= 0;
 }
 
 /* This takes as long as max_connections is high, so it is the last resort. */
@@ -218,7 +248,7 @@ find_parent(Request *request, TransactionId xid)
 	TransactionId parent;
 	bool		may_get_one;
 
-	if (xid_set_has(&running, xid))
+	if (has_xid(request->running, xid))
 	{
 		/* This claims nothing: a snapshot that needs the parent will read it. */
 		if (list.in_recovery)
@@ -262,6 +292,7 @@ static ResolveOutcome
 prune(Request *request)
 {
 	Snapshot	now = present_snapshot(request);
+	xid_set_hash *running;
 	int			nrunning;
 	int			npending = 0;
 	int			kept = 0;
@@ -275,11 +306,8 @@ prune(Request *request)
 	/* A snapshot omits the xids from its xmax on, but none of those is here. */
 	Assert(list.upto <= sc_widen_xid(request->xmax, now->xmax));
 
-	/* It also omits the xid of the backend that takes it. */
-	fill_set(&family, now, list.count + 1);
-	if (TransactionIdIsValid(MyProc->xid))
-		xid_set_add(&family, MyProc->xid);
-
+	/* It also omits MyProc->xid. */
+	running = running_set(now);
 	for (int i = 0; i < list.count; i++)
 	{
 		ParentEntry entry = list.entries[i];
@@ -287,15 +315,16 @@ prune(Request *request)
 		if (entry.parent == PARENT_NONE)
 			continue;
 		if (entry.parent == PARENT_PENDING ? xid_before(entry.xid, now->xmin) :
-			!xid_set_has(&family, entry.parent))
+			entry.parent != MyProc->xid && !is_in_family(running, kept, entry.parent))
 		{
 			list.pruned_at = sc_widen_xid(request->xmax, now->xmax);
 			continue;
 		}
 		npending += entry.parent == PARENT_PENDING;
-		xid_set_add(&family, entry.xid);
+		family[kept] = entry.xid;
 		list.entries[kept++] = entry;
 	}
+	xid_set_destroy(running);
 
 	request->changed |= kept < list.count;
 	list.count = kept;
@@ -474,8 +503,10 @@ drop_aborted(Request *request)
  * merged with the old one, which has every pending xid that matters.
  */
 static bool
-write_subxip(Snapshot snapshot, TransactionId *subxip, int *subxcnt)
+write_subxip(Request *request, TransactionId *subxip, int *subxcnt)
 {
+	Snapshot	snapshot = request->snapshot;
+	int			nfamily = 0;
 	int			nold = list.in_recovery ? snapshot->subxcnt : 0;
 	int			old = 0;
 	int			count = 0;
@@ -483,20 +514,19 @@ write_subxip(Snapshot snapshot, TransactionId *subxip, int *subxcnt)
 	/* A parallel worker, or an importer, has no room for more. */
 	int			room = Min(SC_RESOLVE_LIMIT, GetMaxSnapshotSubxidCount() - nold);
 
-	xid_set_reset(&family, list.count);
 	for (int i = 0; i < list.count; i++)
 	{
 		ParentEntry entry = list.entries[i];
 
-		if (!is_in_range(snapshot, entry.xid) || xid_set_has(&running, entry.xid))
+		if (!is_in_range(snapshot, entry.xid) || has_xid(request->running, entry.xid))
 			continue;
 		if (entry.parent == PARENT_PENDING ? list.in_recovery :
-			!xid_set_has(&running, entry.parent) && !xid_set_has(&family, entry.parent))
+			!is_in_family(request->running, nfamily, entry.parent))
 			continue;
 		if (room-- == 0)
 			return false;
 
-		xid_set_add(&family, entry.xid);
+		family[nfamily++] = entry.xid;
 		while (old < nold && xid_before(snapshot->subxip[old], entry.xid))
 			subxip[count++] = snapshot->subxip[old++];
 		subxip[count++] = entry.xid;
@@ -557,16 +587,18 @@ sc_list_subxids(Snapshot snapshot, int effort, TransactionId *subxip, int *subxc
 	if (is_ahead_of_server(snapshot))
 		return RESOLVE_AHEAD;
 
-	fill_set(&running, snapshot, 0);
+	request.running = running_set(snapshot);
 	outcome = update_list(&request);
 	if (request.backend_xids != NULL)
 		pfree(request.backend_xids);
 
 	if (outcome == RESOLVE_DONE && misses_pruned_subxids(&request))
 		outcome = RESOLVE_TOO_OLD;
-	if (outcome == RESOLVE_DONE && !write_subxip(snapshot, subxip, subxcnt))
+	if (outcome == RESOLVE_DONE && !write_subxip(&request, subxip, subxcnt))
 		outcome = RESOLVE_TOO_MANY;
 	if (outcome == RESOLVE_TOO_MANY)
 		drop_aborted(&request);
+
+	xid_set_destroy(request.running);
 	return outcome;
 }
