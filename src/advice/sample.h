@@ -105,7 +105,6 @@ extern bool sc_start_counting_rows(PlanState *plan);
 extern void sc_sample_rows(PlanState *plan, bool alone, Snapshot snapshot, RowXids *result);
 
 /* sample_scan.c */
-extern bool sc_prepare_private_snapshot(Snapshot snapshot);
 extern void sc_scan_privately(Snapshot snapshot, Stopwatch *watch);
 
 /* sample_totals.c */

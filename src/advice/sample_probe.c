@@ -28,6 +28,7 @@
 #include "overflow/result_cache.h"
 #include "settings.h"
 #include "side_work.h"
+#include "snapshot_fields.h"
 #include "state.h"
 
 /* A scan with cold CPU caches takes at most so many times a repeated one. */
@@ -194,9 +195,8 @@ time_resolved_search(Probe *probe, const RowXids *rows, Snapshot snapshot, int l
 {
 	SnapshotData resolved = *snapshot;
 
-	resolved.suboverflowed = false;
-	resolved.subxip = memset(private_snapshot.subxip, 0, length * sizeof(TransactionId));
-	resolved.subxcnt = length;
+	memset(private_snapshot.subxip, 0, length * sizeof(TransactionId));
+	sc_snapshot_resolve(&resolved, private_snapshot.subxip, length);
 	return time_search(probe, rows, &resolved);
 }
 
@@ -221,9 +221,8 @@ probe_visibility(Probe *probe, Snapshot snapshot)
 		return;
 
 	/* Take away what the cache does, step by step: first pg_subtrans. */
-	reduced.suboverflowed = false;
-	if (snapshot->suboverflowed && !snapshot->takenDuringRecovery)
-		reduced.subxcnt = 0;
+	if (snapshot->suboverflowed)
+		sc_snapshot_resolve(&reduced, reduced.subxip, snapshot->takenDuringRecovery ? reduced.subxcnt : 0);
 	search_time = time_search(probe, &rows, &reduced);
 
 	if (snapshot->suboverflowed)
@@ -244,8 +243,9 @@ probe_visibility(Probe *probe, Snapshot snapshot)
 
 	if (reduced.xcnt + reduced.subxcnt > BISECTION_XIDS)
 	{
-		reduced.xcnt = Min(reduced.xcnt, BISECTION_XIDS);
-		reduced.subxcnt = Min(reduced.subxcnt, BISECTION_XIDS - (int) reduced.xcnt);
+		int			xcnt = Min((int) reduced.xcnt, BISECTION_XIDS);
+
+		sc_snapshot_set_counts(&reduced, xcnt, Min(reduced.subxcnt, BISECTION_XIDS - xcnt));
 		sample[MEASURE_SEARCH_TIME] = rows.checks * (search_time - time_search(probe, &rows, &reduced));
 	}
 }
@@ -284,9 +284,7 @@ resolve_again(Probe *probe)
 	if (sc_find_resolution(probe->query->snapshot, SC_RESOLVE_MAX_EFFORT, NULL, &resolution) != RESOLVE_DONE)
 		return;
 
-	probe->snapshot.subxip = resolution->subxip;
-	probe->snapshot.subxcnt = resolution->subxcnt;
-	probe->snapshot.suboverflowed = false;
+	sc_snapshot_resolve(&probe->snapshot, resolution->subxip, resolution->subxcnt);
 	probe->sample[MEASURE_RESOLVED] = 1;
 }
 
@@ -304,7 +302,7 @@ sc_probe_statement(QueryDesc *query, bool alone, bool resolved, double sample[NU
 	uint32		private_wait_event;
 	bool		done;
 
-	if (!sc_prepare_private_snapshot(&private_snapshot))
+	if (!sc_snapshot_allocate_arrays(&private_snapshot))
 		return false;
 
 	/* Go to pg_subtrans, not to our map, and keep the waits to ourselves. */

@@ -17,25 +17,11 @@
 #include "utils/snapmgr.h"
 
 #include "advice/sample.h"
+#include "snapshot_fields.h"
 #include "state.h"
 
 /* Core keeps bounds for pruning shared, catalog, ordinary and temporary tables. */
 #define NUM_TABLE_KINDS 4
-
-/*
- * Give a static snapshot its arrays, as GetSnapshotData() would.  That raises
- * an error if memory is short, and may leave the snapshot with only one.
- */
-bool
-sc_prepare_private_snapshot(Snapshot snapshot)
-{
-	if (snapshot->xip == NULL)
-		snapshot->xip = malloc(GetMaxSnapshotXidCount() * sizeof(TransactionId));
-	if (snapshot->subxip == NULL)
-		snapshot->subxip = malloc(GetMaxSnapshotSubxidCount() * sizeof(TransactionId));
-
-	return snapshot->xip != NULL && snapshot->subxip != NULL;
-}
 
 /*
  * They can be had only by naming a table of each kind.  In recovery we get the
@@ -73,7 +59,7 @@ scan_and_undo(Snapshot snapshot, Stopwatch *watch)
 
 	/* The time map is shared, so it must not be touched in the first place. */
 	sc_set_old_snapshot_threshold(-1);
-	snapshot->snapXactCompletionCount = 0;
+	sc_snapshot_forbid_reuse(snapshot);
 
 	/* It has its arrays, so this can't fail. */
 	sc_stopwatch_start(watch, "scan");
@@ -87,7 +73,7 @@ scan_and_undo(Snapshot snapshot, Stopwatch *watch)
 }
 
 /*
- * Fill a prepared snapshot, and time that.  Call as side work.
+ * Fill a snapshot that has its arrays, and time that.  Call as side work.
  */
 void
 sc_scan_privately(Snapshot snapshot, Stopwatch *watch)

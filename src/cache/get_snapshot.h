@@ -22,6 +22,7 @@
 #include "cache/verify.h"
 #include "counters.h"
 #include "settings.h"
+#include "snapshot_fields.h"
 #include "verify_rate.h"
 
 /* Called with the result of a scan, under the lock that the scan held */
@@ -120,7 +121,7 @@ sc_get_snapshot(const Strategy *strategy, Snapshot snapshot)
 		 * once rather than reuse our last copy until the next commit.
 		 */
 		if (sc_is_ours(snapshot))
-			snapshot->snapXactCompletionCount = 0;
+			sc_snapshot_forbid_reuse(snapshot);
 		return false;
 	}
 
@@ -139,7 +140,7 @@ sc_get_snapshot(const Strategy *strategy, Snapshot snapshot)
 	if ((source == SOURCE_SHARED && strategy->is_unsuitable != NULL && strategy->is_unsuitable(snapshot)) ||
 		(source != SOURCE_SCAN && sc_verify_is_due(VERIFY_SNAPSHOT) && !sc_verify(snapshot)))
 	{
-		snapshot->snapXactCompletionCount = 0;
+		sc_snapshot_forbid_reuse(snapshot);
 		if (set_xmin)
 			MyProc->xmin = TransactionXmin = InvalidTransactionId;
 		return false;

@@ -173,22 +173,6 @@ sc_shared_horizon(const SharedContents *seen, SnapshotHorizon *horizon)
 	horizon->oldest_xid = seen->oldest_xid;
 }
 
-/*
- * Mark a snapshot that we have filled, and say whether it is sorted.  Core's
- * scan leaves the token zero, and an even one never means "sorted".
- */
-static inline void
-sc_mark_as_ours(Snapshot snapshot, bool sorted)
-{
-	snapshot->speculativeToken = sorted ? SnapshotSortedMark(snapshot) : 2;
-}
-
-static inline bool
-sc_is_ours(Snapshot snapshot)
-{
-	return snapshot->speculativeToken != 0;
-}
-
 /* Declare the shared snapshot useless.  Caller holds ProcArrayLock exclusively. */
 static inline void
 sc_shared_invalidate(void)

@@ -15,13 +15,13 @@
 #include "postgres.h"
 
 #include "lib/stringinfo.h"
-#include "utils/memutils.h"
 
 #include "cache/suspend.h"
 #include "cache/verify.h"
 #include "cache/verify_compare.h"
 #include "counters.h"
 #include "side_work.h"
+#include "snapshot_fields.h"
 #include "verify_rate.h"
 
 /* How many xids of each array to put in the log */
@@ -56,19 +56,6 @@ describe(Snapshot snapshot)
 	if (snapshot->takenDuringRecovery)
 		appendStringInfoString(&buf, ", in recovery");
 	return buf.data;
-}
-
-static bool
-allocate_arrays(Snapshot snapshot)
-{
-	Size		size = (snapcache_max_xids() + snapcache_max_subxids()) * sizeof(TransactionId);
-
-	if (snapshot->xip == NULL)
-		snapshot->xip = MemoryContextAllocExtended(TopMemoryContext, size, MCXT_ALLOC_NO_OOM);
-	if (snapshot->xip == NULL)
-		return false;
-	snapshot->subxip = snapshot->xip + snapcache_max_xids();
-	return true;
 }
 
 /*
@@ -139,7 +126,8 @@ sc_verify(Snapshot served)
 
 	/* If we can't check this one, the next snapshot is due instead. */
 	if (!sc_check_is_postponed && !*sc_suspended &&
-		allocate_arrays(&comparison.cached) && allocate_arrays(&comparison.scanned) &&
+		sc_snapshot_allocate_arrays(&comparison.cached) &&
+		sc_snapshot_allocate_arrays(&comparison.scanned) &&
 		scan_at_same_count(served, &comparison.scanned))
 	{
 		sc_compare_prepare(&comparison, served);

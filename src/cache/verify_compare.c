@@ -25,6 +25,7 @@
 #include "cache/subtrans_map.h"
 #include "cache/verify_compare.h"
 #include "prng.h"
+#include "snapshot_fields.h"
 #include "state.h"
 #include "xid_array.h"
 
@@ -51,7 +52,7 @@ in_part(const Comparison *cmp, TransactionId xid)
 	return (((xid * 0x9E3779B1) >> 16) & (cmp->nparts - 1)) == cmp->part;
 }
 
-/* The snapshots may be the same one. */
+/* This sets both counts.  The snapshots may be the same one. */
 static void
 copy_part(const Comparison *cmp, Snapshot to, Snapshot from)
 {
@@ -62,7 +63,7 @@ copy_part(const Comparison *cmp, Snapshot to, Snapshot from)
 		if (in_part(cmp, from->subxip[i]))
 			to->subxip[count++] = from->subxip[i];
 	}
-	to->subxcnt = count;
+	sc_snapshot_set_counts(to, from->xcnt, count);
 }
 
 static bool
@@ -95,11 +96,8 @@ sc_compare_prepare(Comparison *cmp, Snapshot served)
 	cmp->in_order = is_in_order(served->xmin, served->xip, (int) served->xcnt, sorted) &&
 		is_in_order(served->xmin, served->subxip, served->subxcnt, sorted);
 
-	cached->xmin = served->xmin;
-	cached->xmax = served->xmax;
-	cached->xcnt = served->xcnt;
-	cached->suboverflowed = served->suboverflowed;
-	cached->takenDuringRecovery = served->takenDuringRecovery;
+	sc_snapshot_set_bounds(cached, served->xmin, served->xmax,
+						   served->suboverflowed, served->takenDuringRecovery);
 	memcpy(cached->xip, served->xip, served->xcnt * sizeof(TransactionId));
 	copy_part(cmp, cached, served);
 	if (cmp->nparts > 1)

@@ -13,6 +13,7 @@
 
 #include "cache/subtrans_map.h"
 #include "incremental/reader_fill.h"
+#include "snapshot_fields.h"
 
 /*
  * Beyond this many subxids a primary's snapshot leaves them out, since every
@@ -139,8 +140,9 @@ fill_arrays(Snapshot snapshot, const SharedContents *seen, uint64 version,
 	};
 
 	record->version = version;
-	snapshot->xcnt = with_tops ? copy_rest(record, PART_XIP, snapshot->xip) : 0;
-	snapshot->subxcnt = with_subs ? copy_rest(record, PART_SUBXIP, snapshot->subxip) : 0;
+	sc_snapshot_set_counts(snapshot,
+						   with_tops ? copy_rest(record, PART_XIP, snapshot->xip) : 0,
+						   with_subs ? copy_rest(record, PART_SUBXIP, snapshot->subxip) : 0);
 	return true;
 }
 
@@ -162,15 +164,12 @@ sc_fill_snapshot(Snapshot snapshot, const SharedContents *seen, uint64 version)
 	}
 
 	if (!with_tops && !with_subs)
-		snapshot->xcnt = snapshot->subxcnt = 0;
+		sc_snapshot_set_counts(snapshot, 0, 0);
 	else if (!fill_arrays(snapshot, seen, version, with_tops, with_subs))
 		return false;
 
-	snapshot->xmin = sc_shared_my_xmin(seen);
-	snapshot->xmax = seen->xmax;
-	snapshot->suboverflowed = overflowed;
-	snapshot->takenDuringRecovery = seen->recovery;
-	snapshot->snapXactCompletionCount = version;
+	sc_snapshot_set_bounds(snapshot, sc_shared_my_xmin(seen), seen->xmax, overflowed, seen->recovery);
+	sc_snapshot_set_version(snapshot, version);
 	sc_mark_as_ours(snapshot, true);
 	return true;
 }

@@ -20,6 +20,7 @@
 #include "incremental/reader_fill.h"
 #include "incremental/reader_share.h"
 #include "settings.h"
+#include "snapshot_fields.h"
 
 /* Further copies, as for many open cursors, are left to core. */
 #define MAX_SHARERS 32
@@ -103,9 +104,7 @@ sc_share_snapshot(Snapshot snapshot)
 		return NULL;
 
 	copy = MemoryContextAlloc(TopTransactionContext, sizeof(SnapshotData));
-	*copy = *snapshot;
-	copy->xip = xids_of(blocks.xip);
-	copy->subxip = xids_of(blocks.subxip);
+	sc_snapshot_copy_sharing(copy, snapshot, xids_of(blocks.xip), xids_of(blocks.subxip));
 
 	if (blocks.xip != NULL)
 		blocks.xip->users++;

@@ -36,6 +36,7 @@
 #include "utils/snapmgr.h"
 
 #include "overflow/parent_list.h"
+#include "snapshot_fields.h"
 #include "state.h"
 #include "wide_xid.h"
 #include "xid_array.h"
@@ -98,15 +99,13 @@ static SnapshotData present = {SNAPSHOT_MVCC};
 Snapshot
 sc_take_present_snapshot(void)
 {
-	/* If core could allocate only one of the arrays, it won't try again. */
-	if (present.subxip == NULL)
-	{
-		free(present.xip);
-		present.xip = NULL;
-	}
+	if (!sc_snapshot_allocate_arrays(&present))
+		ereport(ERROR,
+				(errcode(ERRCODE_OUT_OF_MEMORY),
+				 errmsg("out of memory")));
 
 	/* No reuse: a promotion advances xmax without moving the count. */
-	present.snapXactCompletionCount = 0;
+	sc_snapshot_forbid_reuse(&present);
 	return GetSnapshotData(&present);
 }
 

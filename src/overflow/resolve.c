@@ -30,6 +30,7 @@
 #include "overflow/resolve_gain.h"
 #include "overflow/resolve_verify.h"
 #include "settings.h"
+#include "snapshot_fields.h"
 #include "verify_rate.h"
 
 /* A snapshot that has our array, and what it had before */
@@ -113,18 +114,14 @@ lend(Loan *loan, Snapshot snapshot, int effort, MemoryContext keeper)
 	innermost_loan = loan;
 
 	resolution->pins++;
-	snapshot->subxip = resolution->subxip;
-	snapshot->subxcnt = resolution->subxcnt;
-	snapshot->suboverflowed = false;
+	sc_snapshot_resolve(snapshot, resolution->subxip, resolution->subxcnt);
 	return true;
 }
 
 static void
 restore_snapshot(const Loan *loan)
 {
-	loan->snapshot->subxip = loan->subxip;
-	loan->snapshot->subxcnt = loan->subxcnt;
-	loan->snapshot->suboverflowed = true;
+	sc_snapshot_unresolve(loan->snapshot, loan->subxip, loan->subxcnt);
 }
 
 static void

@@ -19,6 +19,7 @@
 #include "overflow/resolve_verify.h"
 #include "prng.h"
 #include "side_work.h"
+#include "snapshot_fields.h"
 #include "verify_rate.h"
 #include "xid_array.h"
 
@@ -150,9 +151,7 @@ sc_verify_resolution(Snapshot snapshot, const Resolution *resolution)
 {
 	Pair		pair = {snapshot, *snapshot};
 
-	pair.resolved.subxip = resolution->subxip;
-	pair.resolved.subxcnt = resolution->subxcnt;
-	pair.resolved.suboverflowed = false;
+	sc_snapshot_resolve(&pair.resolved, resolution->subxip, resolution->subxcnt);
 
 	sc_verify_done(VERIFY_SNAPSHOT);
 	(void) sc_side_work(check, &pair);

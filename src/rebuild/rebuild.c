@@ -13,6 +13,7 @@
 #include "cache/get_snapshot.h"
 #include "rebuild/rebuild.h"
 #include "rebuild/shared_arrays.h"
+#include "snapshot_fields.h"
 
 #define BUILD_TRANCHE "SnapcacheBuild"
 
@@ -49,7 +50,7 @@ invalidate(XidEvent event, TransactionId xid, int nsubxids, const TransactionId 
 static inline bool
 complete(Snapshot snapshot, const SharedContents *seen, uint64 version)
 {
-	snapshot->snapXactCompletionCount = version;
+	sc_snapshot_set_version(snapshot, version);
 	return true;
 }
 

@@ -10,6 +10,7 @@
 #include "storage/shmem.h"
 
 #include "rebuild/shared_arrays.h"
+#include "snapshot_fields.h"
 
 static TransactionId *shared_xip = NULL;
 static TransactionId *shared_subxip = NULL;
@@ -95,7 +96,8 @@ drop_own_xids(Snapshot snapshot)
 	{
 		if (snapshot->xip[i] == MyProc->xid)
 		{
-			snapshot->xip[i] = snapshot->xip[--snapshot->xcnt];
+			snapshot->xip[i] = snapshot->xip[snapshot->xcnt - 1];
+			sc_snapshot_set_counts(snapshot, snapshot->xcnt - 1, snapshot->subxcnt);
 			break;
 		}
 	}
@@ -110,7 +112,7 @@ drop_own_xids(Snapshot snapshot)
 		else
 			snapshot->subxip[kept++] = snapshot->subxip[i];
 	}
-	snapshot->subxcnt = kept;
+	sc_snapshot_set_counts(snapshot, snapshot->xcnt, kept);
 }
 
 /*
@@ -127,16 +129,13 @@ sc_arrays_copy(Snapshot snapshot, const SharedContents *seen)
 	uint32		subxcnt = Min((uint32) seen->subs.nitems, (uint32) snapcache_max_subxids());
 
 	/* Neither we nor core may reuse this snapshot if we give up on it. */
-	snapshot->snapXactCompletionCount = 0;
+	sc_snapshot_forbid_reuse(snapshot);
 
-	snapshot->xmin = sc_shared_my_xmin(seen);
-	snapshot->xmax = seen->xmax;
-	snapshot->suboverflowed = sc_shared_is_overflowed(seen);
-	snapshot->takenDuringRecovery = seen->recovery;
+	sc_snapshot_set_bounds(snapshot, sc_shared_my_xmin(seen), seen->xmax,
+						   sc_shared_is_overflowed(seen), seen->recovery);
 	if (snapshot->suboverflowed && !seen->recovery)
 		subxcnt = 0;
-	snapshot->xcnt = xcnt;
-	snapshot->subxcnt = (int32) subxcnt;
+	sc_snapshot_set_counts(snapshot, xcnt, (int32) subxcnt);
 
 	SC_INJECTION_POINT("snapcache-copying", snapshot);
 
