@@ -70,7 +70,8 @@ typedef struct SampleTotals
 typedef struct SampleControl
 {
 	pg_atomic_uint32 running;
-	pg_atomic_uint32 generation;	/* advanced by a start or reset; never zero */
+	pg_atomic_uint32 generation;	/* advanced by a start or reset; never
+									 * zero */
 	pg_atomic_uint32 interval;	/* sample one statement in so many */
 } SampleControl;
 
