@@ -44,15 +44,14 @@
 
 extern bool sc_snapshot_allocate_arrays(Snapshot snapshot);
 
-static inline void
-sc_snapshot_set_bounds(Snapshot snapshot, TransactionId xmin, TransactionId xmax,
-					   bool overflowed, bool in_recovery)
-{
-	snapshot->xmin = xmin;
-	snapshot->xmax = xmax;
-	snapshot->suboverflowed = overflowed;
-	snapshot->takenDuringRecovery = in_recovery;
-}
+/* As a function, which loads all before it stores any, this lengthens a hit. */
+#define sc_snapshot_set_bounds(snapshot, new_xmin, new_xmax, overflowed, in_recovery) \
+	do { \
+		(snapshot)->xmin = (new_xmin); \
+		(snapshot)->xmax = (new_xmax); \
+		(snapshot)->suboverflowed = (overflowed); \
+		(snapshot)->takenDuringRecovery = (in_recovery); \
+	} while (0)
 
 static inline void
 sc_snapshot_set_counts(Snapshot snapshot, uint32 xcnt, int32 subxcnt)
@@ -89,11 +88,10 @@ sc_is_ours(Snapshot snapshot)
 	return snapshot->speculativeToken != 0;
 }
 
-/* Make a copy whose arrays, which have the same xids, are somebody else's. */
+/* Point a copy at arrays that have the same xids, and are somebody else's. */
 static inline void
-sc_snapshot_copy_sharing(Snapshot copy, Snapshot snapshot, TransactionId *xip, TransactionId *subxip)
+sc_snapshot_share_arrays(Snapshot copy, TransactionId *xip, TransactionId *subxip)
 {
-	*copy = *snapshot;
 	copy->xip = xip;
 	copy->subxip = subxip;
 }

@@ -93,4 +93,25 @@ $advice = advice_after($node, reads(3000));
 like($advice->{reason}, qr/would save/, 'a reset starts sampling too');
 unlike($advice->{reason}, qr/just begun/, 'before the advice is asked for');
 
+# What holds back cleanup, and the table that it slows, need no sampling.
+$node->restart;
+my $holder = session($node, 'BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
+$node->safe_psql(
+	'postgres', q{
+	CREATE TABLE jobs AS SELECT g AS id, repeat('x', 1000) FROM generate_series(1, 2000) g;
+	DELETE FROM jobs WHERE id > 10});
+ok( wait_until(
+		sub {
+			$node->safe_psql('postgres',
+				'SELECT FROM jobs WHERE id = 0;' x 15 . 'SELECT relation FROM snapcache_slowed_tables') eq 'jobs';
+		}),
+	'a slowed table is found while nothing is sampled');
+$advice = advice($node);
+is($advice->{samples}, 0, 'which does not start the sampling');
+like(
+	$advice->{reason},
+	qr/^Sampling has just begun.* slowing table "public\.jobs".* held back by process/,
+	'the first advice names it');
+$holder->quit;
+
 done_testing();

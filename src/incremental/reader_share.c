@@ -104,7 +104,8 @@ sc_share_snapshot(Snapshot snapshot)
 		return NULL;
 
 	copy = MemoryContextAlloc(TopTransactionContext, sizeof(SnapshotData));
-	sc_snapshot_copy_sharing(copy, snapshot, xids_of(blocks.xip), xids_of(blocks.subxip));
+	*copy = *snapshot;
+	sc_snapshot_share_arrays(copy, xids_of(blocks.xip), xids_of(blocks.subxip));
 
 	if (blocks.xip != NULL)
 		blocks.xip->users++;
