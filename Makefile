@@ -16,7 +16,7 @@ VPATH := $(root)
 MODULE_big = snapcache
 OBJS = $(patsubst %.c,%.o,$(call sources,snapcache.c src/*.c src/*/*.c))
 PG_CPPFLAGS = -I$(root)/src
-PGFILEDESC = "snapcache - shared snapshot cache"
+PGFILEDESC = "snapcache - keep old transactions from slowing the server"
 
 EXTENSION = snapcache
 DATA = $(call sources,snapcache--*.sql)

@@ -20,11 +20,16 @@
 #include "advice/sample.h"
 #include "attach.h"
 #include "counters.h"
+#include "hold/backend_slot.h"
+#include "hold/xid_clock.h"
 #include "hooks.h"
 #include "overflow/missing_pages.h"
 #include "overflow/parent_list_shared.h"
 #include "overflow/room.h"
-#include "prune/hooks.h"
+#include "prune/changed_pages.h"
+#include "prune/changed_tables.h"
+#include "prune/list.h"
+#include "prune/tables.h"
 #include "settings.h"
 #include "sql_api.h"
 #include "state.h"
@@ -52,7 +57,12 @@ request_shmem(void)
 	sc_overflow_counts_shmem_request();
 	sc_holder_log_shmem_request();
 	sc_dead_reads_shmem_request();
-	sc_prune_shmem_request();
+	sc_slots_shmem_request();
+	sc_xid_clock_shmem_request();
+	sc_tables_shmem_request();
+	sc_databases_shmem_request();
+	sc_changed_pages_shmem_request();
+	sc_changed_tables_shmem_request();
 }
 
 static void
@@ -71,7 +81,12 @@ startup_shmem(void)
 	sc_overflow_counts_shmem_init();
 	sc_holder_log_shmem_init();
 	sc_dead_reads_shmem_init();
-	sc_prune_shmem_init();
+	sc_slots_shmem_init();
+	sc_xid_clock_shmem_init();
+	sc_tables_shmem_init();
+	sc_databases_shmem_init();
+	sc_changed_pages_shmem_init();
+	sc_changed_tables_shmem_init();
 	LWLockRelease(AddinShmemInitLock);
 
 	sc_room_shmem_init();
@@ -81,16 +96,18 @@ startup_shmem(void)
 void
 _PG_init(void)
 {
-	/* Let CREATE EXTENSION work regardless; the functions will complain. */
+	/* Let CREATE EXTENSION and a restore work; the functions will complain. */
 	if (!process_shared_preload_libraries_in_progress)
+	{
+		sc_register_label_provider();
 		return;
+	}
 
 	sc_define_settings();
 	sc_cache_attach();
 	sc_missing_pages_attach();
 	sc_room_configure();
 	sc_install_hooks();
-	sc_prune_install_hooks();
 	sc_sql_enable();
 
 	prev_shmem_request_hook = shmem_request_hook;

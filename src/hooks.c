@@ -7,18 +7,21 @@
  * core's work is in the reverse order of what they do before it.  From the
  * outside in:
  *
- * 1. The observers: the sampler, dead_reads.c and overflow_log.c.  They change
+ * 1. hold/, which tells pruning what this backend's snapshots are used for.  It
+ *	 must know of a statement before any of that statement's work is done.
+ * 2. prune/, which guards a query that writes and notes the pages that it changes.
+ * 3. The observers: the sampler, dead_reads.c and overflow_log.c.  They change
  *	 nothing, and take the rest for part of the statement.
- * 2. room_slots.c, which must see the snapshot while it is still overflowed.
- * 3. Resolving.  It changes the snapshot, so it comes last, and only core and
+ * 4. room_slots.c, which must see the snapshot while it is still overflowed.
+ * 5. Resolving.  It changes the snapshot, so it comes last, and only core and
  *	 the libraries that were loaded before us see the change.
  *
  * After an error the steps that follow core's work are skipped.  A mechanism that
  * can't do without its step is given the function to call, as resolving is.
  *
- * A short statement passes through all of these, mostly with nothing to do.  So
- * each of the frequent hooks only tests one flag for each mechanism, and ends in
- * a tail call: of the next hook, or of the function above it that does the work.
+ * A short statement passes through all of these.  Only hold/ always has work to do.
+ * For each other mechanism a frequent hook tests one flag, and leaves the rest to
+ * the function above it.
  *
  *-------------------------------------------------------------------------
  */
@@ -27,6 +30,9 @@
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "catalog/objectaccess.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_extension.h"
+#include "commands/extension.h"
 #include "executor/executor.h"
 #include "storage/ipc.h"
 #include "tcop/utility.h"
@@ -39,9 +45,23 @@
 #include "advice/overflow_log.h"
 #include "advice/sample.h"
 #include "attach.h"
+#include "hold/functions.h"
+#include "hold/snapshots.h"
+#include "hold/statements.h"
 #include "hooks.h"
 #include "overflow/resolve.h"
 #include "overflow/room_slots.h"
+#include "prune/at_commit.h"
+#include "prune/chain_guard.h"
+#include "prune/launch.h"
+#include "prune/list.h"
+#include "prune/stop.h"
+#include "prune/watch_writes.h"
+
+#define UTILITY_PARAMS \
+	PlannedStmt *pstmt, const char *queryString, bool readOnlyTree, ProcessUtilityContext context, \
+	ParamListInfo params, QueryEnvironment *queryEnv, DestReceiver *dest, QueryCompletion *qc
+#define UTILITY_ARGS pstmt, queryString, readOnlyTree, context, params, queryEnv, dest, qc
 
 static ExecutorStart_hook_type next_executor_start = NULL;
 static ExecutorRun_hook_type next_executor_run = NULL;
@@ -49,8 +69,10 @@ static ExecutorFinish_hook_type next_executor_finish = NULL;
 static ExecutorEnd_hook_type next_executor_end = NULL;
 static ProcessUtility_hook_type next_process_utility = NULL;
 static object_access_hook_type next_object_access = NULL;
+static needs_fmgr_hook_type next_needs_fmgr = NULL;
+static fmgr_hook_type next_fmgr = NULL;
 
-/* When the transaction began after which once_a_second() last ran */
+/* When the transaction began after which dead reads were last watched */
 static TimestampTz last_second = 0;
 
 static pg_noinline void
@@ -70,10 +92,20 @@ start_with_work(QueryDesc *query, int eflags)
 static pg_attribute_hot void
 executor_start(QueryDesc *query, int eflags)
 {
+	StatementCall call = sc_before_start(query);
+
 	if (unlikely(sc_sample_is_running()))
 		start_with_work(query, eflags);
 	else
 		next_executor_start(query, eflags);
+	sc_after_start(query, call);
+
+	if (!call.writes || (eflags & EXEC_FLAG_EXPLAIN_ONLY))
+		return;
+	if (unlikely(sc_may_have_gaps()))
+		sc_guard_query(query);
+	if (query->operation != CMD_SELECT || query->plannedstmt->hasModifyingCTE)
+		sc_watch_writes(query->estate, query->planstate);
 }
 
 static pg_noinline void
@@ -102,6 +134,9 @@ run_with_work(SC_EXECUTOR_RUN_PARAMS, bool watch_reads)
 static pg_attribute_hot void
 executor_run(SC_EXECUTOR_RUN_PARAMS)
 {
+	bool		is_select = query->operation == CMD_SELECT;
+	int			outer = is_select ? sc_enter_run(query, count) : 0;
+
 	if (sc_dead_reads_count_run())
 		run_with_work(SC_EXECUTOR_RUN_ARGS, true);
 	else if (unlikely(sc_overflow_is_watching) || sc_resolve_is_wanted(query->snapshot))
@@ -111,6 +146,9 @@ executor_run(SC_EXECUTOR_RUN_PARAMS)
 		sc_room_slots_adapt(query->snapshot);
 		next_executor_run(SC_EXECUTOR_RUN_ARGS);
 	}
+
+	if (is_select)
+		sc_after_run(query, count, outer);
 }
 
 /*
@@ -124,6 +162,9 @@ executor_finish(QueryDesc *query)
 		sc_resolve_and_finish(next_executor_finish, query);
 	else
 		next_executor_finish(query);
+
+	if (sc_has_statement_hold)
+		sc_after_finish(query);
 }
 
 static pg_noinline void
@@ -155,13 +196,9 @@ finishes_prepared(const Node *statement)
 		 command->kind == TRANS_STMT_ROLLBACK_PREPARED);
 }
 
-/*
- * ProcessUtility_hook.  The statement may be gone when it has run.
- */
+/* The statement may be gone when it has run. */
 static void
-process_utility(PlannedStmt *pstmt, const char *queryString, bool readOnlyTree,
-				ProcessUtilityContext context, ParamListInfo params,
-				QueryEnvironment *queryEnv, DestReceiver *dest, QueryCompletion *qc)
+observe_utility(UTILITY_PARAMS)
 {
 	Snapshot	snapshot = ActiveSnapshotSet() ? GetActiveSnapshot() : InvalidSnapshot;
 	bool		finishing = finishes_prepared(pstmt->utilityStmt);
@@ -172,7 +209,7 @@ process_utility(PlannedStmt *pstmt, const char *queryString, bool readOnlyTree,
 	sc_room_slots_adapt(snapshot);
 	pushed = sc_resolve_is_wanted(snapshot) && sc_resolve_for_utility(pstmt->utilityStmt, snapshot);
 
-	next_process_utility(pstmt, queryString, readOnlyTree, context, params, queryEnv, dest, qc);
+	next_process_utility(UTILITY_ARGS);
 
 	if (pushed)
 		PopActiveSnapshot();
@@ -183,12 +220,67 @@ process_utility(PlannedStmt *pstmt, const char *queryString, bool readOnlyTree,
 }
 
 static pg_noinline void
-before_function(ObjectAccessType access, Oid classId, Oid function, int subId, void *arg)
+import_snapshot(UTILITY_PARAMS)
 {
-	sc_resolve_before_export();
+	sc_begin_import();
+	PG_ENSURE_ERROR_CLEANUP(sc_end_import, 0);
+	{
+		observe_utility(UTILITY_ARGS);
+	}
+	PG_END_ENSURE_ERROR_CLEANUP(sc_end_import, 0);
+	sc_end_import(0, 0);
+}
 
-	if (next_object_access != NULL)
-		next_object_access(access, classId, function, subId, arg);
+/*
+ * ProcessUtility_hook
+ */
+static void
+process_utility(UTILITY_PARAMS)
+{
+	Node	   *statement = pstmt->utilityStmt;
+	NodeTag		tag = nodeTag(statement);
+	Oid			database;
+	int			outer;
+
+	if (tag == T_TransactionStmt)
+	{
+		sc_before_transaction_command((TransactionStmt *) statement);
+		observe_utility(UTILITY_ARGS);
+		return;
+	}
+
+	outer = sc_before_utility(statement, context, dest);
+	database = sc_stop_worker_for(statement);
+	if (sc_is_our_label(statement))
+		sc_register_label_provider();
+
+	if (sc_imports_snapshot(statement))
+		import_snapshot(UTILITY_ARGS);
+	else
+		observe_utility(UTILITY_ARGS);
+
+	if (tag == T_DropdbStmt && OidIsValid(database))
+		sc_forget_database(database);
+	sc_after_utility(tag, context, outer);
+}
+
+static pg_noinline void
+before_function(Oid function)
+{
+	function = sc_prepare_function(function);
+	if (function == F_CURRTID2)
+		sc_guard_all_tables();
+	if (function == F_PG_EXPORT_SNAPSHOT)
+		sc_resolve_before_export();
+}
+
+static pg_noinline void
+before_drop(Oid classId, Oid objectId, int subId)
+{
+	if (classId == RelationRelationId && subId == 0)
+		sc_before_drop(objectId);
+	else if (classId == ExtensionRelationId && objectId == get_extension_oid("snapcache", true))
+		sc_unlist_all();
 }
 
 /*
@@ -197,36 +289,61 @@ before_function(ObjectAccessType access, Oid classId, Oid function, int subId, v
 static pg_attribute_hot void
 object_access(ObjectAccessType access, Oid classId, Oid objectId, int subId, void *arg)
 {
-	if (unlikely(objectId == F_PG_EXPORT_SNAPSHOT && access == OAT_FUNCTION_EXECUTE))
-		before_function(access, classId, objectId, subId, arg);
-	else if (next_object_access != NULL)
+	if (access == OAT_FUNCTION_EXECUTE && unlikely(sc_function_matters(objectId)))
+		before_function(objectId);
+	else if (unlikely(access == OAT_DROP))
+		before_drop(classId, objectId, subId);
+
+	if (next_object_access != NULL)
 		next_object_access(access, classId, objectId, subId, arg);
 }
 
 /*
- * We have no process of our own, so a backend does this after a commit.  Dead
- * reads are watched only while something holds back cleanup.
+ * needs_fmgr_hook
+ */
+static bool
+needs_fmgr(Oid function)
+{
+	bool		is_needed = sc_look_up_function(function);
+
+	return (next_needs_fmgr != NULL && next_needs_fmgr(function)) || is_needed;
+}
+
+/*
+ * fmgr_hook
+ */
+static void
+around_function(FmgrHookEventType event, FmgrInfo *flinfo, Datum *arg)
+{
+	if (event != FHET_START && sc_is_copying())
+		sc_leave_output_function();
+	if (next_fmgr != NULL)
+		next_fmgr(event, flinfo, arg);
+	if (event == FHET_START && sc_is_copying())
+		sc_enter_output_function();
+}
+
+/*
+ * We have no process of our own, so a backend does this after a commit, a few times
+ * a second.  Dead reads are watched only while something holds back cleanup.
  */
 static pg_noinline void
-once_a_second(void)
+after_commit(void)
 {
 	TimestampTz now = GetCurrentTimestamp();
 	double		seconds = (double) (now - last_second) / USECS_PER_SEC;
 
-	last_second = GetCurrentTransactionStartTimestamp();
-
-	/* In the first two states an error could not be contained. */
-	if (proc_exit_inprogress || ExitOnAnyError || RecoveryInProgress())
+	/* In these states an error could not be contained. */
+	if (proc_exit_inprogress || ExitOnAnyError)
 		return;
 
-	sc_watch_dead_reads(sc_look_at_holders_if_due(now), seconds);
-}
+	sc_launch_workers(now);
+	if (seconds >= 0 && seconds < 1)
+		return;
 
-/* This is also true if the clock has been set back. */
-static inline bool
-second_has_passed(void)
-{
-	return unlikely((uint64) (GetCurrentTransactionStartTimestamp() - last_second) >= USECS_PER_SEC);
+	last_second = GetCurrentTransactionStartTimestamp();
+	if (!RecoveryInProgress())
+		sc_watch_dead_reads(sc_look_at_holders_if_due(now), seconds);
 }
 
 /*
@@ -238,8 +355,10 @@ xact_callback(XactEvent event, void *arg)
 {
 	if (unlikely(sc_overflow_is_counting))
 		sc_overflow_at_xact_event(event);
-	if (event == XACT_EVENT_COMMIT && second_has_passed())
-		once_a_second();
+	if (unlikely(sc_has_tables_at_commit))
+		sc_tables_at_xact(event);
+	if (event == XACT_EVENT_COMMIT && sc_launch_may_be_due())
+		after_commit();
 	if (snapcache_core != NULL)
 		sc_strategy->xact_callback(event, arg);
 }
@@ -247,6 +366,8 @@ xact_callback(XactEvent event, void *arg)
 static void
 subxact_callback(SubXactEvent event, SubTransactionId subid, SubTransactionId parent, void *arg)
 {
+	if (event == SUBXACT_EVENT_ABORT_SUB)
+		sc_leave_subtransaction();
 	sc_overflow_at_subxact_event(event);
 	if (snapcache_core != NULL && sc_strategy->subxact_callback != NULL)
 		sc_strategy->subxact_callback(event, subid, parent, arg);
@@ -267,6 +388,10 @@ sc_install_hooks(void)
 	ProcessUtility_hook = process_utility;
 	next_object_access = object_access_hook;
 	object_access_hook = object_access;
+	next_needs_fmgr = needs_fmgr_hook;
+	needs_fmgr_hook = needs_fmgr;
+	next_fmgr = fmgr_hook;
+	fmgr_hook = around_function;
 
 	RegisterXactCallback(xact_callback, NULL);
 	RegisterSubXactCallback(subxact_callback, NULL);

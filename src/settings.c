@@ -27,6 +27,7 @@ int			snapcache_sample_duration = 3600;
 int			snapcache_log_overflow_min_duration = 10000;
 int			snapcache_log_holder_min_duration = 300;
 int			snapcache_prune_max_tables = 4096;
+int			snapcache_prune_max_workers = 2;
 int			snapcache_prune_min_age = 1000;
 int			snapcache_share_min_xids = 256;
 int			snapcache_mark_idle_visits = 16384;
@@ -117,10 +118,16 @@ sc_define_settings(void)
 							PGC_SUSET, GUC_UNIT_MS, NULL, NULL, NULL);
 
 	DefineCustomIntVariable("snapcache.prune_max_tables",
-							"Sets the number of tables that can be pruned around old transactions.",
+							"Sets the number of tables that can be pruned around old transactions at the same time.",
 							"Partitions count, and so do the tables of all databases.",
 							&snapcache_prune_max_tables, 4096, 1, 1024 * 1024,
 							PGC_POSTMASTER, 0, NULL, NULL, NULL);
+
+	DefineCustomIntVariable("snapcache.prune_max_workers",
+							"Sets the number of databases that can be pruned at the same time.",
+							"Each takes one of \"max_worker_processes\". If more need it, they take turns.",
+							&snapcache_prune_max_workers, 2, 1, MAX_PRUNE_WORKERS,
+							PGC_SIGHUP, 0, NULL, NULL, NULL);
 
 	DefineCustomIntVariable("snapcache.debug_prune_min_age",
 							"Sets the age from which pruning gets past any transaction that it can.",

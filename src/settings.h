@@ -14,6 +14,8 @@ typedef enum SnapcacheStrategy
 	STRATEGY_INCREMENTAL,
 } SnapcacheStrategy;
 
+#define MAX_PRUNE_WORKERS 32
+
 /* GUC variables */
 extern bool snapcache_enabled;
 extern int	snapcache_strategy;
@@ -28,6 +30,7 @@ extern int	snapcache_sample_duration;
 extern int	snapcache_log_overflow_min_duration;
 extern int	snapcache_log_holder_min_duration;
 extern int	snapcache_prune_max_tables;
+extern int	snapcache_prune_max_workers;
 extern int	snapcache_prune_min_age;
 extern int	snapcache_share_min_xids;
 extern int	snapcache_mark_idle_visits;

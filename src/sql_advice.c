@@ -22,7 +22,9 @@
 #include "advice/holder_advice.h"
 #include "advice/holder_log.h"
 #include "advice/overflow_counts.h"
+#include "hold/verdict.h"
 #include "prune/eligible.h"
+#include "prune/list.h"
 #include "quote.h"
 #include "sql_api.h"
 
@@ -109,7 +111,7 @@ find_gid(TransactionId xid, SPITupleTable **prepared)
  * so no function of a user's must fit its calls better.
  */
 static char *
-ending_command(const HorizonHolder *holder, const char *gid)
+ending_command(const Holder *holder, const char *gid)
 {
 	switch (holder->kind)
 	{
@@ -138,15 +140,23 @@ escape_name(const char *name)
 	return pnstrdup(quoted + 1, strlen(quoted) - 2);
 }
 
-static void
-put_holder(FunctionCallInfo fcinfo, const HorizonHolder *holder, const char *gid, TransactionId next_xid)
+/* In this database if it holds that, and otherwise in its own */
+static const char *
+why_not_passed(const Holder *holder, const Conditions *conditions)
 {
-	bool		state_is_visible = sc_may_see_holder_state(holder);
-	TimestampTz since = state_is_visible ? sc_holder_first_seen(holder) : 0;
+	Oid			database = TransactionIdIsValid(sc_holds_tables_at(holder, MyDatabaseId)) ? MyDatabaseId : holder->database;
+	Verdict		verdict;
 
-	/* For all but a session, the answer follows from what everybody can see. */
-	bool		judged = state_is_visible || holder->kind != HOLDER_SESSION;
-	const char *reason = judged ? sc_why_holder_stays(holder, holder->database) : NULL;
+	sc_judge(holder, conditions, false, &verdict);
+	return sc_hold_text(sc_why_not_passed(&verdict, database, NULL));
+}
+
+static void
+put_holder(FunctionCallInfo fcinfo, const Holder *holder, const char *gid, const Conditions *conditions)
+{
+	TimestampTz since = sc_may_see_holder_state(holder) ? sc_holder_first_seen(holder) : 0;
+	bool		judged = sc_may_see_verdict(holder);
+	const char *reason = judged ? why_not_passed(holder, conditions) : NULL;
 	Datum		values[] = {
 		CStringGetTextDatum(sc_holder_kind_name(holder->kind)),
 		Int32GetDatum(holder->pid),
@@ -154,7 +164,7 @@ put_holder(FunctionCallInfo fcinfo, const HorizonHolder *holder, const char *gid
 		NameGetDatum(&holder->slot),
 		ObjectIdGetDatum(holder->database),
 		TransactionIdGetDatum(holder->oldest),
-		Int32GetDatum((int32) (next_xid - holder->oldest)),
+		Int32GetDatum((int32) ((TransactionId) conditions->ages.next - holder->oldest)),
 		TimestampTzGetDatum(since),
 		BoolGetDatum(holder->catalogs_only),
 		BoolGetDatum(holder->kind != HOLDER_SESSION || TransactionIdIsValid(holder->xid)),
@@ -178,7 +188,7 @@ Datum
 snapcache_horizons(PG_FUNCTION_ARGS)
 {
 	SPITupleTable *prepared = NULL;
-	TransactionId next_xid;
+	Conditions	conditions;
 	List	   *holders;
 	ListCell   *cell;
 
@@ -186,19 +196,19 @@ snapcache_horizons(PG_FUNCTION_ARGS)
 
 	InitMaterializedSRF(fcinfo, 0);
 	(void) sc_find_holders(true, &holders);
-	next_xid = ReadNextTransactionId();
+	conditions = sc_read_conditions();
 
 	SPI_connect();
 	foreach(cell, holders)
 	{
-		HorizonHolder *holder = lfirst(cell);
+		Holder *holder = lfirst(cell);
 		char	   *gid = NULL;
 
 		if (!sc_may_see_holder(holder))
 			continue;
 		if (holder->kind == HOLDER_PREPARED && (gid = find_gid(holder->xid, &prepared)) == NULL)
 			continue;
-		put_holder(fcinfo, holder, gid, next_xid);
+		put_holder(fcinfo, holder, gid, &conditions);
 	}
 	SPI_finish();
 
@@ -208,7 +218,7 @@ snapcache_horizons(PG_FUNCTION_ARGS)
 static void
 put_slowed_table(FunctionCallInfo fcinfo, const SlowedTable *table)
 {
-	char	   *reason = sc_why_not_prunable(table->relid, false);
+	const char *reason = sc_why_not_prunable(table->relid, false);
 	Datum		values[] = {
 		ObjectIdGetDatum(table->relid),
 		Int64GetDatum(table->dead_tuples),

@@ -7,45 +7,45 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_type.h"
 #include "commands/trigger.h"
+#include "executor/spi.h"
 #include "funcapi.h"
 #include "miscadmin.h"
+#include "storage/lmgr.h"
 #include "tcop/utility.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 #include "utils/tuplestore.h"
 
+#include "advice/holder_advice.h"
 #include "compat.h"
 #include "prune/eligible.h"
-#include "prune/launch.h"
 #include "prune/list.h"
 #include "prune/status.h"
 #include "quote.h"
+#include "settings.h"
 #include "sql_api.h"
 
 PG_FUNCTION_INFO_V1(snapcache_prune_add);
 PG_FUNCTION_INFO_V1(snapcache_prune_remove);
 PG_FUNCTION_INFO_V1(snapcache_prune_list_changed);
+PG_FUNCTION_INFO_V1(snapcache_prune_list_insert);
 PG_FUNCTION_INFO_V1(snapcache_pruning);
 
 /* Reading this keeps JIT from inlining a function; see sql_api.c. */
 static bool preloaded = false;
 
-/* Returns the table's name. */
-static char *
-check_request(const char *function, Oid relid)
+static void
+check_owner(Oid relid)
 {
 	char	   *name = get_rel_name(relid);
-
-	if (!preloaded)
-		sc_require_preload();
-	preloaded = true;
-	PreventCommandDuringRecovery(function);
-	PreventCommandIfReadOnly(function);
 
 	if (name == NULL)
 		ereport(ERROR,
@@ -53,7 +53,26 @@ check_request(const char *function, Oid relid)
 				 errmsg("relation with OID %u does not exist", relid)));
 	if (!sc_owns_table(relid))
 		aclcheck_error(ACLCHECK_NOT_OWNER, get_relkind_objtype(get_rel_relkind(relid)), name);
-	return name;
+}
+
+/* Only its owner gets the lock, and it may be another's or gone by then. */
+static void
+lock_own_table(Oid relid)
+{
+	check_owner(relid);
+	LockRelationOid(relid, AccessShareLock);
+	check_owner(relid);
+}
+
+static void
+begin_request(const char *function, Oid relid)
+{
+	if (!preloaded)
+		sc_require_preload();
+	preloaded = true;
+	PreventCommandDuringRecovery(function);
+	PreventCommandIfReadOnly(function);
+	lock_own_table(relid);
 }
 
 /*
@@ -63,17 +82,25 @@ Datum
 snapcache_prune_add(PG_FUNCTION_ARGS)
 {
 	Oid			relid = PG_GETARG_OID(0);
-	char	   *name = check_request("snapcache_prune_add()", relid);
-	char	   *reason = sc_why_not_prunable(relid, true);
+	const char *reason;
 
+	begin_request("snapcache_prune_add()", relid);
+	reason = sc_why_not_prunable(relid, true);
 	if (reason != NULL)
 		ereport(ERROR,
 				(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				 errmsg("cannot prune %s, because %s", sc_quote_name(name), reason),
+				 errmsg("cannot prune %s, because %s", sc_quote_name(get_rel_name(relid)), reason),
 				 errhint("Nothing has changed. Only ending the old transaction lets this table be cleaned.")));
 
-	sc_reload_at_commit();
-	PG_RETURN_BOOL(sc_list_add(relid));
+	if (list_length(sc_table_and_partitions(relid)) > snapcache_prune_max_tables)
+		ereport(WARNING,
+				(errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
+				 errmsg("not all partitions of %s can be pruned at the same time", sc_quote_name(get_rel_name(relid))),
+				 errdetail("There is room for %d tables and partitions that change beside an old transaction.",
+						   snapcache_prune_max_tables),
+				 errhint("Increase \"snapcache.prune_max_tables\".")));
+
+	PG_RETURN_BOOL(sc_change_listing(relid, true));
 }
 
 /*
@@ -84,25 +111,56 @@ snapcache_prune_remove(PG_FUNCTION_ARGS)
 {
 	Oid			relid = PG_GETARG_OID(0);
 
-	(void) check_request("snapcache_prune_remove()", relid);
-	if (!sc_list_remove(relid))
-		PG_RETURN_BOOL(false);
-
-	sc_reload_at_commit();
-	PG_RETURN_BOOL(true);
+	begin_request("snapcache_prune_remove()", relid);
+	PG_RETURN_BOOL(sc_change_listing(relid, false));
 }
 
 /*
- * The list's trigger, for a restore.  That must work without the preload.
+ * The trigger of the table that version 1.2 has for a list
  */
 Datum
 snapcache_prune_list_changed(PG_FUNCTION_ARGS)
 {
 	if (!CALLED_AS_TRIGGER(fcinfo))
 		elog(ERROR, "snapcache_prune_list_changed() must be called as a trigger");
-	if (sc_is_preloaded())
-		sc_reload_at_commit();
+	CacheInvalidateRelcacheAll();
 	PG_RETURN_POINTER(NULL);
+}
+
+/*
+ * The trigger that takes in that table's rows, from a dump or an update.  It works
+ * without the preload, and for a table that DDL has made unfit.
+ */
+Datum
+snapcache_prune_list_insert(PG_FUNCTION_ARGS)
+{
+	TriggerData *trigger = (TriggerData *) fcinfo->context;
+	bool		isnull;
+	Oid			relid;
+
+	if (!CALLED_AS_TRIGGER(fcinfo) || !TRIGGER_FIRED_INSTEAD(trigger->tg_event) ||
+		!TRIGGER_FIRED_BY_INSERT(trigger->tg_event) ||
+		SPI_gettypeid(RelationGetDescr(trigger->tg_relation), 1) != REGCLASSOID)
+		elog(ERROR, "snapcache_prune_list_insert() must be called as the trigger of snapcache_prune_list");
+
+	relid = DatumGetObjectId(SPI_getbinval(trigger->tg_trigtuple, RelationGetDescr(trigger->tg_relation), 1, &isnull));
+	lock_own_table(isnull ? InvalidOid : relid);
+	sc_require_table(relid);
+	(void) sc_change_listing(relid, true);
+	PG_RETURN_POINTER(trigger->tg_trigtuple);
+}
+
+/* Show nobody more of a holder than snapcache_holders does.  Returns its pid, or 0. */
+static int
+censor(PruneStatus *status)
+{
+	if (status->holder == NULL)
+		return 0;
+	if (sc_may_see_holder(status->holder) && sc_may_see_verdict(status->holder))
+		return status->holder->pid;
+
+	status->reason = "something old is not passed; a member of pg_read_all_stats can see what, and why";
+	return 0;
 }
 
 /*
@@ -112,23 +170,27 @@ Datum
 snapcache_pruning(PG_FUNCTION_ARGS)
 {
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	Outlook		outlook;
 	ListCell   *cell;
 
 	sc_require_preload();
 	InitMaterializedSRF(fcinfo, 0);
+	outlook = sc_read_outlook();
 
 	foreach(cell, sc_listed_tables())
 	{
-		PruneStatus status = sc_prune_status(lfirst_oid(cell));
+		PruneStatus status = sc_prune_status(&outlook, lfirst_oid(cell));
+		int			pid = censor(&status);
 		Datum		values[] = {
 			ObjectIdGetDatum(lfirst_oid(cell)),
 			Int64GetDatum(status.removed),
 			TimestampTzGetDatum(status.last_pruned),
-			Int32GetDatum(status.holder_pid),
+			Int32GetDatum(pid),
 			status.reason != NULL ? CStringGetTextDatum(status.reason) : 0,
 		};
-		bool		nulls[] = {false, false, status.last_pruned == 0, status.holder_pid == 0, status.reason == NULL};
+		bool		nulls[] = {false, false, status.last_pruned == 0, pid == 0, status.reason == NULL};
 
+		CHECK_FOR_INTERRUPTS();
 		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
 	}
 	return (Datum) 0;

@@ -8,6 +8,6 @@
 #ifndef SNAPCACHE_VERSION_H
 #define SNAPCACHE_VERSION_H
 
-#define SNAPCACHE_VERSION "1.2.0"
+#define SNAPCACHE_VERSION "1.3.0"
 
 #endif							/* SNAPCACHE_VERSION_H */

@@ -33,11 +33,14 @@ sc_next_wide_xid(void)
 	return next + (UINT64CONST(1) << 32);
 }
 
-/* The wide form of an xid that is less than 2^31 away from a known wide one */
+/*
+ * The wide form of an xid that is less than 2^31 away from a known wide one.  An
+ * invalid or frozen xid gives 0, and so precedes all.
+ */
 static inline uint64
 sc_widen_xid(uint64 known, TransactionId xid)
 {
-	return known + (int32) (xid - (TransactionId) known);
+	return TransactionIdIsNormal(xid) ? known + (int32) (xid - (TransactionId) known) : 0;
 }
 
 #endif							/* SNAPCACHE_WIDE_XID_H */

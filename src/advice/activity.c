@@ -136,11 +136,30 @@ look_up(const char *columns, const char *view, Oid function,
 	return found;
 }
 
-/* Its application, user and database, each quoted */
-bool
-sc_look_up_process(int pid, const char *names[3])
+/* Says which process this is, as far as the user may see that */
+char *
+sc_name_process(int pid)
 {
-	return look_up("application_name, usename, datname", "pg_catalog.pg_stat_activity",
+	const char *view = "pg_catalog.pg_stat_activity";
+	const char *names[3];
+
+	/* The server's own processes have no application, and most have no user. */
+	if (look_up("backend_type, datname, NULL", view, F_PG_STAT_GET_ACTIVITY, "pid", pid, names) &&
+		strcmp(names[0], "\"client backend\"") != 0 && strcmp(names[0], "\"\"") != 0)
+		return psprintf("process %d (%s, database %s)", pid, names[0], names[1]);
+
+	if (!look_up("application_name, usename, datname", view, F_PG_STAT_GET_ACTIVITY, "pid", pid, names))
+		return psprintf("process %d", pid);
+	if (strcmp(names[1], "\"\"") == 0)
+		return psprintf("process %d (the server's own, database %s)", pid, names[2]);
+	return psprintf("process %d (application %s, user %s, database %s)", pid, names[0], names[1], names[2]);
+}
+
+/* Its application and its client's address, each quoted */
+bool
+sc_look_up_walsender(int pid, const char *names[3])
+{
+	return look_up("application_name, client_addr, NULL", "pg_catalog.pg_stat_activity",
 				   F_PG_STAT_GET_ACTIVITY, "pid", pid, names);
 }
 
@@ -165,10 +184,7 @@ name_writer(const Writer *writer)
 						names[0], names[1], names[2]);
 	}
 
-	if (!sc_look_up_process(writer->pid, names))
-		return psprintf("The transaction of process %d", writer->pid);
-	return psprintf("The transaction of process %d (application %s, user %s, database %s)",
-					writer->pid, names[0], names[1], names[2]);
+	return psprintf("The transaction of %s", sc_name_process(writer->pid));
 }
 
 /*

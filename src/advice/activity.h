@@ -22,7 +22,8 @@ typedef struct Writer
 extern Writer *sc_list_writers(int *count);
 extern bool sc_may_see_role(Oid role);
 extern bool sc_may_read_view(const char *view, Oid function);
-extern bool sc_look_up_process(int pid, const char *names[3]);
+extern char *sc_name_process(int pid);
+extern bool sc_look_up_walsender(int pid, const char *names[3]);
 extern bool sc_look_up_prepared(TransactionId xid, const char *names[3]);
 extern int64 sc_count_subxids(void);
 extern char *sc_describe_culprit(void);

@@ -26,16 +26,18 @@
 #include "advice/dead_reads.h"
 #include "advice/holder_advice.h"
 #include "advice/holder_log.h"
-#include "pruner/cutoff.h"
 #include "prune/eligible.h"
-#include "hold/verdict.h"
 #include "prune/list.h"
-#include "hold/backend_slot.h"
+#include "prune/list_table.h"
 #include "prune/status.h"
+#include "prune/tables.h"
 #include "quote.h"
 
 /* Less than this is not worth an alarm. */
 #define MIN_PAGES_PER_SECOND 1000
+
+/* In a table that is being pruned, this much is what must stay, and does no harm. */
+#define HARMLESS_PAGES_PER_STATEMENT 50
 
 #define HOW_TO_END "snapcache_holders has the command, and its consequence"
 
@@ -43,7 +45,7 @@
  * Could the user find this holder and its xids in the server's own views?
  */
 bool
-sc_may_see_holder(const HorizonHolder *holder)
+sc_may_see_holder(const Holder *holder)
 {
 	if (holder->kind == HOLDER_PREPARED)
 		return sc_may_read_view("pg_catalog.pg_prepared_xacts", F_PG_PREPARED_XACT);
@@ -56,7 +58,7 @@ sc_may_see_holder(const HorizonHolder *holder)
  * And also what it is doing, and since when?  A slot belongs to no role.
  */
 bool
-sc_may_see_holder_state(const HorizonHolder *holder)
+sc_may_see_holder_state(const Holder *holder)
 {
 	return OidIsValid(holder->role) ? sc_may_see_role(holder->role) :
 		has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS);
@@ -69,25 +71,36 @@ sc_may_see_table_statistics(void)
 	return sc_may_read_view("pg_catalog.pg_stat_all_tables", F_PG_STAT_GET_DEAD_TUPLES);
 }
 
-/*
- * The table itself or the ancestor that is listed for pruning, or InvalidOid
- */
-Oid
-sc_listed_as(Oid relid)
+/* Why pruning does not get past it says what it is doing. */
+bool
+sc_may_see_verdict(const Holder *holder)
 {
-	List	   *listed = sc_listed_tables();
-	ListCell   *cell;
-
-	foreach(cell, lcons_oid(relid, get_rel_relispartition(relid) ? get_partition_ancestors(relid) : NIL))
-	{
-		if (list_member_oid(listed, lfirst_oid(cell)))
-			return lfirst_oid(cell);
-	}
-	return InvalidOid;
+	return holder->kind != HOLDER_SESSION || sc_may_see_holder_state(holder);
 }
 
 static char *
-name_holder(const HorizonHolder *holder)
+name_standby(const Holder *holder)
+{
+	StringInfoData text;
+	const char *names[3];
+	bool		is_visible = sc_look_up_walsender(holder->pid, names);
+
+	initStringInfo(&text);
+	appendStringInfoString(&text, "a standby (");
+	if (holder->proc == NULL)
+		appendStringInfo(&text, "slot %s, ", sc_quote_name(NameStr(holder->slot)));
+	if (is_visible && strcmp(names[1], "\"\"") != 0)
+		appendStringInfo(&text, "address %s, ", names[1]);
+
+	/* That is the name of each standby that has not been given one. */
+	if (is_visible && strcmp(names[0], "\"walreceiver\"") != 0)
+		appendStringInfo(&text, "application %s, ", names[0]);
+	appendStringInfo(&text, "process %d)", holder->pid);
+	return text.data;
+}
+
+static char *
+name_holder(const Holder *holder)
 {
 	const char *kind = sc_holder_kind_name(holder->kind);
 	const char *names[3];
@@ -95,30 +108,49 @@ name_holder(const HorizonHolder *holder)
 	if (!sc_may_see_holder(holder))
 		return psprintf("a %s", kind);
 
-	if (holder->kind == HOLDER_PREPARED && sc_look_up_prepared(holder->xid, names))
-		return psprintf("%s %s (user %s, database %s)", kind, names[0], names[1], names[2]);
-	if (holder->kind == HOLDER_PREPARED)
-		return psprintf("%s %u", kind, holder->xid);
+	switch (holder->kind)
+	{
+		case HOLDER_SESSION:
+			return sc_name_process(holder->pid);
+		case HOLDER_PREPARED:
+			if (!sc_look_up_prepared(holder->xid, names))
+				return psprintf("%s %u", kind, holder->xid);
+			return psprintf("%s %s (user %s, database %s)", kind, names[0], names[1], names[2]);
+		case HOLDER_STANDBY:
+			return name_standby(holder);
+		case HOLDER_PHYSICAL_SLOT:
+		case HOLDER_LOGICAL_SLOT:
+			break;
+	}
+	return psprintf("%s %s", kind, sc_quote_name(NameStr(holder->slot)));
+}
 
-	if (holder->kind == HOLDER_SESSION && sc_look_up_process(holder->pid, names))
-		return psprintf("process %d (application %s, user %s, database %s)",
-						holder->pid, names[0], names[1], names[2]);
-	if (holder->kind == HOLDER_STANDBY && sc_look_up_process(holder->pid, names))
-		return psprintf("%s %s (process %d)", kind, names[0], holder->pid);
+/* The table that users know: for a partition, the one at the top */
+static Oid
+root_of(Oid relid)
+{
+	List	   *ancestors = get_rel_relispartition(relid) ? get_partition_ancestors(relid) : NIL;
 
-	if (holder->proc != NULL)
-		return psprintf("process %d", holder->pid);
-	return psprintf("%s %s", holder->kind == HOLDER_STANDBY ? "the standby with slot" : kind,
-					sc_quote_name(NameStr(holder->slot)));
+	return ancestors != NIL ? llast_oid(ancestors) : relid;
 }
 
 /* NULL if the table is gone */
 static char *
+qualified_name(Oid relid)
+{
+	char	   *name = get_rel_name(relid);
+	char	   *schema = get_namespace_name(get_rel_namespace(relid));
+
+	return name != NULL && schema != NULL ? sc_quote_name(psprintf("%s.%s", schema, name)) : NULL;
+}
+
+/* Likewise */
+static char *
 name_table(const SlowedTable *table)
 {
 	char	   *database = get_database_name(table->database);
-	char	   *schema;
 	char	   *name;
+	char	   *root;
 
 	if (database == NULL)
 		return NULL;
@@ -127,11 +159,11 @@ name_table(const SlowedTable *table)
 						superuser() ? psprintf("table %s", sc_quote_name(NameStr(table->name))) : "a table",
 						sc_quote_name(database));
 
-	name = get_rel_name(table->relid);
-	schema = get_namespace_name(get_rel_namespace(table->relid));
-	if (name == NULL || schema == NULL)
+	name = qualified_name(table->relid);
+	root = qualified_name(root_of(table->relid));
+	if (name == NULL || root == NULL)
 		return NULL;
-	return psprintf("table %s", sc_quote_name(psprintf("%s.%s", schema, name)));
+	return strcmp(name, root) == 0 ? psprintf("table %s", name) : psprintf("table %s, in its partition %s", root, name);
 }
 
 /* Those that have held a database's tables for a while.  The oldest comes first. */
@@ -143,7 +175,7 @@ holders_of(List *holders, Oid database)
 
 	foreach(cell, holders)
 	{
-		HorizonHolder *holder = lfirst(cell);
+		Holder *holder = lfirst(cell);
 		TransactionId xid = sc_holds_tables_at(holder, database);
 
 		if (!TransactionIdIsValid(xid) || !sc_holder_has_lasted(holder))
@@ -154,26 +186,6 @@ holders_of(List *holders, Oid database)
 			result = lappend(result, holder);
 	}
 	return result;
-}
-
-/* sc_why_holder_stays(), and the reasons that concern only some tables */
-static const char *
-why_holder_stays_on(const HorizonHolder *holder, Oid relid)
-{
-	const char *reason = sc_why_holder_stays(holder, MyDatabaseId);
-	ReaderState state;
-
-	if (reason != NULL || holder->kind != HOLDER_SESSION || holder->database != MyDatabaseId ||
-		sc_slot_inspect(holder->proc, &state) != HOLD_NONE)
-		return reason;
-
-	for (int i = 0; i < state.nranges; i++)
-	{
-		if ((state.ranges[i].followed & sc_table_bit(relid)) != 0)
-			return sc_hold_text(HOLD_CURSOR);
-	}
-	return state.may_lock_keys && sc_is_referenced_nowait(relid) ?
-		sc_hold_text(HOLD_MAY_LOCK_KEYS) : NULL;
 }
 
 /* The call that lists a table, or NULL if the table is gone */
@@ -195,59 +207,81 @@ listing_command(Oid relid, Oid list)
 					sc_quote_literal(quote_qualified_identifier(schema, table)));
 }
 
+static bool
+may_see_verdicts(List *holders)
+{
+	ListCell   *cell;
+
+	foreach(cell, holders)
+	{
+		if (!sc_may_see_verdict(lfirst(cell)))
+			return false;
+	}
+	return true;
+}
+
+/* For a table that pruning would help.  Its partitions to come need it too. */
+static const char *
+step_to_list(Oid relid)
+{
+	Oid			root = root_of(relid);
+	Oid			list = sc_list_relid();
+	const char *command = listing_command(sc_why_not_prunable(root, false) == NULL ? root : relid, list);
+
+	if (command == NULL)
+		return NULL;
+	return psprintf("run %s%s", OidIsValid(list) ? "" : "ALTER EXTENSION snapcache UPDATE, and then ", command);
+}
+
 /* Would pruning help a table of this database?  Returns the cheapest step. */
 static const char *
-add_pruning(StringInfo text, Oid relid, List *holders)
+add_pruning(StringInfo text, const Outlook *outlook, Oid relid, List *holders)
 {
 	const char *end_oldest = psprintf("end what holds it; %s", HOW_TO_END);
 	const char *reason = sc_why_not_prunable(relid, false);
-	const char *command;
-	Oid			listed;
-	Oid			list;
-	ListCell   *cell;
+	Obstacle	obstacle = sc_obstacle_for(outlook, relid);
 
 	if (reason != NULL)
 	{
 		appendStringInfo(text, " The table cannot be pruned, because %s.", reason);
 		return end_oldest;
 	}
-
-	foreach(cell, holders)
+	if (!may_see_verdicts(holders) || (obstacle.holder != NULL && !sc_may_see_verdict(obstacle.holder)))
 	{
-		HorizonHolder *holder = lfirst(cell);
-		const char *name = holder == linitial(holders) ? "that" : name_holder(holder);
-
-		if (holder->kind == HOLDER_SESSION && !sc_may_see_holder_state(holder))
-		{
-			appendStringInfoString(text, " A member of pg_read_all_stats can see whether pruning would help.");
-			return NULL;
-		}
-
-		reason = why_holder_stays_on(holder, relid);
-		if (reason != NULL)
-		{
-			appendStringInfo(text, " Pruning does not get past %s, because %s.", name, reason);
-			return end_oldest;
-		}
+		appendStringInfoString(text, " A member of pg_read_all_stats can see whether pruning would help.");
+		return NULL;
 	}
-
-	listed = sc_listed_as(relid);
-	if (OidIsValid(listed))
+	if (obstacle.holder != NULL)
 	{
-		reason = sc_prune_status(listed).reason;
-		if (reason != NULL)
-			appendStringInfo(text, " The table is listed for pruning, but %s.", reason);
-		else
-			appendStringInfoString(text, " The table is being pruned, but that leaves the versions that the holder can see.");
+		appendStringInfo(text, " Pruning does not get past %s, because %s.",
+						 obstacle.holder->place == ((Holder *) linitial(holders))->place ? "that" :
+						 name_holder(obstacle.holder), sc_hold_text(obstacle.reason));
 		return end_oldest;
 	}
+	if (!OidIsValid(sc_listed_as(relid)))
+	{
+		appendStringInfoString(text, " Pruning would get past that.");
+		return step_to_list(relid);
+	}
 
-	list = sc_list_relid();
-	command = listing_command(relid, list);
-	if (command == NULL)
-		return NULL;
-	appendStringInfoString(text, " Pruning would get past that.");
-	return psprintf("run %s%s", OidIsValid(list) ? "" : "ALTER EXTENSION snapcache UPDATE, and then ", command);
+	reason = sc_prune_status(outlook, relid).reason;
+	if (reason != NULL)
+		appendStringInfo(text, " The table is listed for pruning, but %s.", reason);
+	else
+		appendStringInfoString(text, " The table is being pruned, but that leaves the versions that the holder can see.");
+	return end_oldest;
+}
+
+static bool
+does_harm(const SlowedTable *table, const Outlook *outlook)
+{
+	if (table->pages_per_second < MIN_PAGES_PER_SECOND)
+		return false;
+	if (table->pages_per_statement >= HARMLESS_PAGES_PER_STATEMENT)
+		return true;
+	if (table->database != MyDatabaseId)
+		return !sc_was_pruned_lately(table->database, table->relid);
+	return !OidIsValid(sc_listed_as(table->relid)) || sc_prune_status(outlook, table->relid).reason != NULL;
 }
 
 /*
@@ -259,12 +293,14 @@ sc_advise_on_holders(void)
 {
 	List	   *tables = sc_find_slowed_tables();
 	List	   *all_holders;
+	Outlook		outlook;
 	ListCell   *cell;
 
 	if (tables == NIL || !sc_may_see_table_statistics())
 		return NULL;
 
 	(void) sc_find_holders(true, &all_holders);
+	outlook = sc_read_outlook();
 	foreach(cell, tables)
 	{
 		SlowedTable *table = lfirst(cell);
@@ -273,7 +309,7 @@ sc_advise_on_holders(void)
 		const char *step = "ask for this advice in that database";
 		StringInfoData text;
 
-		if (table->pages_per_second < MIN_PAGES_PER_SECOND || holders == NIL || name == NULL)
+		if (holders == NIL || name == NULL || !does_harm(table, &outlook))
 			continue;
 
 		initStringInfo(&text);
@@ -289,7 +325,7 @@ sc_advise_on_holders(void)
 		appendStringInfoString(&text, list_length(holders) > 1 ? ". It is the oldest of several." : ".");
 
 		if (table->database == MyDatabaseId)
-			step = add_pruning(&text, table->relid, holders);
+			step = add_pruning(&text, &outlook, table->relid, holders);
 		if (step != NULL)
 			appendStringInfo(&text, " For that table, the cheapest step is to %s.", step);
 		return text.data;

@@ -10,10 +10,10 @@
 
 #include "hold/holders.h"
 
-extern bool sc_may_see_holder(const HorizonHolder *holder);
-extern bool sc_may_see_holder_state(const HorizonHolder *holder);
+extern bool sc_may_see_holder(const Holder *holder);
+extern bool sc_may_see_holder_state(const Holder *holder);
 extern bool sc_may_see_table_statistics(void);
-extern Oid	sc_listed_as(Oid relid);
+extern bool sc_may_see_verdict(const Holder *holder);
 extern char *sc_advise_on_holders(void);
 
 #endif							/* SNAPCACHE_HOLDER_ADVICE_H */

@@ -69,14 +69,14 @@ is_due(TimestampTz last, TimestampTz now)
 }
 
 static int
-process_of(const HorizonHolder *holder)
+process_of(const Holder *holder)
 {
 	return holder->proc != NULL ? holder->pid : 0;
 }
 
 /* Was it seen at the last look?  Caller holds the lock. */
 static bool
-is_recorded(const HorizonHolder *holder)
+is_recorded(const Holder *holder)
 {
 	const HolderRecord *record = &shared->records[holder->place];
 
@@ -88,7 +88,7 @@ is_recorded(const HorizonHolder *holder)
  * A time since which it has held back cleanup, or 0 if it has not been seen yet
  */
 TimestampTz
-sc_holder_first_seen(const HorizonHolder *holder)
+sc_holder_first_seen(const Holder *holder)
 {
 	TimestampTz since = 0;
 
@@ -101,7 +101,7 @@ sc_holder_first_seen(const HorizonHolder *holder)
 }
 
 bool
-sc_holder_has_lasted(const HorizonHolder *holder)
+sc_holder_has_lasted(const Holder *holder)
 {
 	TimestampTz since = sc_holder_first_seen(holder);
 
@@ -131,7 +131,7 @@ describe_process(StringInfo detail, int pid)
 }
 
 static void
-write_log_line(const HorizonHolder *holder, TransactionId next_xid, TimestampTz now)
+write_log_line(const Holder *holder, TransactionId next_xid, TimestampTz now)
 {
 	TimestampTz since = sc_holder_first_seen(holder);
 	const char *name;
@@ -175,7 +175,7 @@ update_records(List *holders, TransactionId next_xid, TimestampTz now)
 
 	foreach(cell, holders)
 	{
-		HorizonHolder *holder = lfirst(cell);
+		Holder *holder = lfirst(cell);
 		HolderRecord *record = &shared->records[holder->place];
 		bool		seen_before = is_recorded(holder);
 

@@ -15,7 +15,7 @@
 extern void sc_holder_log_shmem_request(void);
 extern void sc_holder_log_shmem_init(void);
 extern bool sc_look_at_holders_if_due(TimestampTz now);
-extern TimestampTz sc_holder_first_seen(const HorizonHolder *holder);
-extern bool sc_holder_has_lasted(const HorizonHolder *holder);
+extern TimestampTz sc_holder_first_seen(const Holder *holder);
+extern bool sc_holder_has_lasted(const Holder *holder);
 
 #endif							/* SNAPCACHE_HOLDER_LOG_H */

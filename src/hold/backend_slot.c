@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * backend_slot.c
- *	  What each backend tells the pruning workers about its snapshots.
+ *	  What each backend tells pruning about its snapshots.
  *
  *-------------------------------------------------------------------------
  */
@@ -9,16 +9,17 @@
 
 #include "storage/ipc.h"
 #include "storage/shmem.h"
+#include "utils/wait_event.h"
 
 #include "hold/backend_slot.h"
 
-ReaderEvents *sc_reader_events = NULL;
-PaddedSlot *sc_reader_slots = NULL;
+BackendEvents *sc_backend_events = NULL;
+PaddedSlot *sc_backend_slots = NULL;
 
 static Size
 shmem_size(void)
 {
-	return mul_size(MaxBackends + 1, sizeof(PaddedSlot));
+	return mul_size(snapcache_max_procs() + 1, sizeof(PaddedSlot));
 }
 
 void
@@ -32,57 +33,50 @@ sc_slots_shmem_init(void)
 {
 	bool		found;
 
-	sc_reader_slots = ShmemInitStruct("snapcache readers", shmem_size(), &found);
-	sc_reader_events = (ReaderEvents *) &sc_reader_slots[MaxBackends];
+	sc_backend_slots = ShmemInitStruct("snapcache backends", shmem_size(), &found);
+	sc_backend_events = (BackendEvents *) &sc_backend_slots[snapcache_max_procs()];
 	if (found)
 		return;
 
-	memset(sc_reader_slots, 0, shmem_size());
-	for (int i = 0; i < MaxBackends; i++)
-		SpinLockInit(&sc_reader_slots[i].slot.mutex);
-	pg_atomic_init_u32(&sc_reader_events->imports_begun, 0);
-	pg_atomic_init_u32(&sc_reader_events->imports_ended, 0);
-	pg_atomic_init_u32(&sc_reader_events->followers, 0);
+	memset(sc_backend_slots, 0, shmem_size());
+	for (int i = 0; i < snapcache_max_procs(); i++)
+		SpinLockInit(&sc_backend_slots[i].slot.mutex);
+	pg_atomic_init_u32(&sc_backend_events->imports_begun, 0);
+	pg_atomic_init_u32(&sc_backend_events->imports_ended, 0);
+	pg_atomic_init_u32(&sc_backend_events->followers, 0);
 }
 
 /*
- * Copy a backend's state, and say what keeps it from being passed.  If nothing
- * does, it is told that a horizon with at most this limit relies on the copy.
+ * Copy a process's slot.  With "to_pass" the backend is told that the caller may
+ * remove versions around these ranges.
+ *
+ * No hook runs between a client's message and the statement's first snapshot.  So a
+ * backend leaves a statement unsettled, and is found settled by its wait event.
  */
-HoldReason
-sc_slot_pass(PGPROC *proc, uint64 limit, ReaderState *state)
+void
+sc_read_slot(PGPROC *proc, TimestampTz now, bool to_pass, SlotCopy *copy)
 {
-	volatile PGPROC *now = proc;
-	ptrdiff_t	procno = proc - ProcGlobal->allProcs;
-	ReaderSlot *slot;
-	HoldReason	hold = HOLD_UNKNOWN;
+	volatile PGPROC *present = proc;
+	BackendSlot *slot = &sc_backend_slots[proc - ProcGlobal->allProcs].slot;
+	LocalTransactionId lxid;
+	bool		is_stalled;
 
-	memset(state, 0, sizeof(ReaderState));
-	if (procno >= MaxBackends)
-		return HOLD_UNKNOWN;
+	memset(copy, 0, sizeof(SlotCopy));
+	copy->state.hold = copy->state.xid_hold = HOLD_UNKNOWN;
 
-	slot = &sc_reader_slots[procno].slot;
 	SpinLockAcquire(&slot->mutex);
-	if (slot->state.pid == now->pid && slot->state.lxid == sc_proc_lxid(now))
+	lxid = sc_proc_lxid(present);
+	if (slot->state.pid == present->pid && slot->state.lxid == lxid)
 	{
-		*state = slot->state;
-		if (state->hold != HOLD_NONE)
-			hold = state->hold;
-		else if (state->nranges > 0)
-		{
-			hold = HOLD_NONE;
-			slot->passes.count += limit != 0;
-			slot->passes.limit = Max(slot->passes.limit, limit);
-		}
+		copy->state = slot->state;
+		copy->settled = slot->settled || present->wait_event_info == WAIT_EVENT_CLIENT_READ;
+		slot->passed |= to_pass && slot->state.hold == HOLD_NONE;
 	}
+
+	is_stalled = !copy->settled || copy->state.nranges == 0;
+	if (!is_stalled || slot->stalled_lxid != lxid)
+		slot->stalled_since = now;
+	slot->stalled_lxid = is_stalled ? lxid : InvalidLocalTransactionId;
+	copy->stalled_since = slot->stalled_since;
 	SpinLockRelease(&slot->mutex);
-
-	return hold;
-}
-
-/* The same, but the backend is told nothing, so the copy is only a hint. */
-HoldReason
-sc_slot_inspect(PGPROC *proc, ReaderState *state)
-{
-	return sc_slot_pass(proc, 0, state);
 }

@@ -1,10 +1,13 @@
 /*-------------------------------------------------------------------------
  *
  * backend_slot.h
- *	  What each backend tells the pruning workers about its snapshots.
+ *	  What each backend tells pruning about its snapshots.
  *
- * A slot's spinlock guards all of it.  That makes the handshake: a worker either
- * finds a new snapshot in the slot, or the backend finds that worker's limit.
+ * A backend is "settled" while its slot covers every snapshot that it has, and it will
+ * take no other without saying so.  An observer that takes a snapshot, and then finds
+ * the backend settled, knows that each snapshot which the slot lacks is newer than its own.
+ *
+ * A slot's spinlock guards all of it, except that the backend changes "settled" without.
  *
  *-------------------------------------------------------------------------
  */
@@ -14,86 +17,114 @@
 #include "port/atomics.h"
 #include "storage/spin.h"
 
-#include "hold/verdict.h"
+#include "hold/reasons.h"
 #include "state.h"
 
-#define MAX_READER_RANGES 5
+#define MAX_SLOT_RANGES 5
 
 /* Covers one or more snapshots */
 typedef struct XidRange
 {
 	TransactionId xmin;			/* invalid if it covers none */
 	TransactionId xmax;
-	uint64		followed;		/* as in PassedRange */
+	uint64		followed;		/* as in TableHold */
 } XidRange;
 
-typedef struct ReaderState
+typedef struct SlotState
 {
 	/* The rest is about this transaction, and void in any other. */
 	int			pid;
 	LocalTransactionId lxid;
 
-	HoldReason	hold;
+	/* It may have snapshots that no hook has seen, with an xmax up to this. */
+	TransactionId unseen_xmax;
+	uint8		unseen_reason;	/* a HoldReason */
+
+	uint8		hold;			/* a HoldReason */
+	uint8		xid_hold;		/* the same, for its xid */
 	bool		imported;		/* is its snapshot another's? */
-	bool		may_lock_keys;	/* as in PassedRange */
-	int16		nranges;
-	XidRange	ranges[MAX_READER_RANGES];
-} ReaderState;
+	bool		may_lock_keys;	/* as in TableHold */
+	uint8		nranges;
+	XidRange	ranges[MAX_SLOT_RANGES];
+} SlotState;
 
-/* How horizons have passed a transaction */
-typedef struct Passes
-{
-	uint64		count;
-	uint64		limit;			/* the highest that any of them had */
-} Passes;
-
-typedef struct ReaderSlot
+typedef struct BackendSlot
 {
 	slock_t		mutex;
-	Passes		passes;
-	ReaderState state;
-} ReaderSlot;
+	volatile bool settled;
+	bool		passed;			/* has a round relied on these ranges? */
+
+	/* Observers have found this transaction neither settled nor at work since */
+	LocalTransactionId stalled_lxid;
+	TimestampTz stalled_since;
+
+	SlotState state;
+} BackendSlot;
 
 /* A backend writes its slot for each statement. */
 typedef union PaddedSlot
 {
-	ReaderSlot	slot;
+	BackendSlot slot;
 	char		pad[PG_CACHE_LINE_SIZE];
 } PaddedSlot;
 
 StaticAssertDecl(sizeof(PaddedSlot) == PG_CACHE_LINE_SIZE, "a slot must fit in a cache line");
 
-/* Events that make a worker drop its horizon */
-typedef struct ReaderEvents
+/* What a look at a slot shows */
+typedef struct SlotCopy
+{
+	SlotState state;			/* with HOLD_UNKNOWN, if it is void */
+	bool		settled;
+	TimestampTz stalled_since;
+} SlotCopy;
+
+/* Events that make a worker drop its survey */
+typedef struct BackendEvents
 {
 	pg_atomic_uint32 imports_begun;
 	pg_atomic_uint32 imports_ended;
 	pg_atomic_uint32 followers; /* see chain_guard.c */
-} ReaderEvents;
+} BackendEvents;
 
-extern PaddedSlot *sc_reader_slots;
-extern ReaderEvents *sc_reader_events;
+extern PaddedSlot *sc_backend_slots;
+extern BackendEvents *sc_backend_events;
 
 extern void sc_slots_shmem_request(void);
 extern void sc_slots_shmem_init(void);
-extern HoldReason sc_slot_inspect(PGPROC *proc, ReaderState *state);
-extern HoldReason sc_slot_pass(PGPROC *proc, uint64 limit, ReaderState *state);
+extern void sc_read_slot(PGPROC *proc, TimestampTz now, bool to_pass, SlotCopy *copy);
 
-/* Replace this backend's state, and return how its earlier ones were passed. */
-static inline Passes
-sc_slot_publish(const ReaderState *state)
+/* Replace this backend's state, and return whether an earlier one was passed. */
+static inline bool
+sc_slot_publish(const SlotState *state, bool settled)
 {
-	ReaderSlot *slot = &sc_reader_slots[MyProcNumber].slot;
-	Passes		passes;
+	BackendSlot *slot = &sc_backend_slots[MyProcNumber].slot;
+	bool		passed;
 
 	SpinLockAcquire(&slot->mutex);
-	if (slot->state.lxid != state->lxid || slot->state.pid != state->pid)
-		slot->passes.count = slot->passes.limit = 0;
+	passed = slot->passed && slot->state.lxid == state->lxid && slot->state.pid == state->pid;
+	slot->passed = passed;
+	slot->settled = settled;
+	slot->stalled_lxid = InvalidLocalTransactionId;
 	slot->state = *state;
-	passes = slot->passes;
 	SpinLockRelease(&slot->mutex);
 
-	return passes;
+	return passed;
+}
+
+/*
+ * Taking a snapshot is a full barrier, so none that follows can overtake the first
+ * of these.  That pairs with the barriers in sc_survey().
+ */
+static inline void
+sc_slot_unsettle(void)
+{
+	sc_backend_slots[MyProcNumber].slot.settled = false;
+}
+
+static inline void
+sc_slot_settle(void)
+{
+	sc_backend_slots[MyProcNumber].slot.settled = true;
 }
 
 #endif							/* SNAPCACHE_HOLD_BACKEND_SLOT_H */

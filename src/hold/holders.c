@@ -8,10 +8,11 @@
  *
  * Every snapshot's xmin is at or before the oldest running xid.  An xmin that is
  * no older than a new snapshot's would be is therefore nobody's fault, or that of
- * the transaction with that xid, and makes no holder.
+ * the transaction with that xid, and makes a victim and no holder.  A victim can
+ * still keep pruning from getting past that transaction.
  *
- * The result is for people only, so the PGPROCs of processes are read without a
- * lock.  A race can add or drop a holder that is just ending.
+ * Nothing is removed on the strength of the result, so the PGPROCs of processes are
+ * read without a lock.  A race can add or drop a holder that is just ending.
  *
  *-------------------------------------------------------------------------
  */
@@ -25,8 +26,6 @@
 
 #include "hold/holders.h"
 #include "procs.h"
-#include "prune/eligible.h"
-#include "hold/verdict.h"
 
 /* A slot can hold tables at one xid, and catalogs at an older one. */
 int
@@ -50,19 +49,19 @@ sc_holder_kind_name(HolderKind kind)
 }
 
 static List *
-add_holder(List *holders, const HorizonHolder *holder)
+add_holder(List *holders, const Holder *holder)
 {
-	HorizonHolder *copy = palloc(sizeof(HorizonHolder));
+	Holder *copy = palloc(sizeof(Holder));
 
 	*copy = *holder;
 	return lappend(holders, copy);
 }
 
-static HorizonHolder
+static Holder
 describe_proc(int procno, HolderKind kind, TransactionId xid)
 {
 	PGPROC	   *proc = &ProcGlobal->allProcs[procno];
-	HorizonHolder holder = {
+	Holder holder = {
 		.kind = kind,
 		.place = procno,
 		.xid = xid,
@@ -75,7 +74,7 @@ describe_proc(int procno, HolderKind kind, TransactionId xid)
 	return holder;
 }
 
-/* Add all that have an xid or an xmin.  For now "oldest" is the xmin. */
+/* Add all that have an xid or an xmin. */
 static List *
 add_processes(List *holders)
 {
@@ -86,7 +85,7 @@ add_processes(List *holders)
 		TransactionId xmin = proc->xmin;
 		PGPROC	   *leader;
 		uint8		flags;
-		HorizonHolder holder;
+		Holder holder;
 
 		if (!TransactionIdIsValid(xid) && !TransactionIdIsValid(xmin))
 			continue;
@@ -109,7 +108,7 @@ add_processes(List *holders)
 			xmin = InvalidTransactionId;
 
 		holder = describe_proc(i, (flags & PROC_AFFECTS_ALL_HORIZONS) != 0 ? HOLDER_STANDBY : HOLDER_SESSION, xid);
-		holder.oldest = xmin;
+		holder.xmin = xmin;
 		holders = add_holder(holders, &holder);
 	}
 	return holders;
@@ -122,7 +121,7 @@ add_prepared(List *holders)
 	for (int i = snapcache_max_procs(); i < sc_num_procs(); i++)
 	{
 		TransactionId xid = sc_proc_xid(i);
-		HorizonHolder holder;
+		Holder holder;
 
 		if (!TransactionIdIsValid(xid))
 			continue;
@@ -140,7 +139,7 @@ is_before(TransactionId xid, TransactionId limit)
 
 /* A slot that nobody uses will not move on when the others do. */
 static bool
-slot_holds(const HorizonHolder *slot, TransactionId xid, TransactionId present)
+slot_holds(const Holder *slot, TransactionId xid, TransactionId present)
 {
 	return slot->pid == 0 ? TransactionIdIsValid(xid) : is_before(xid, present);
 }
@@ -155,7 +154,7 @@ add_slots(List *holders, TransactionId present)
 	for (int i = 0; i < max_replication_slots; i++)
 	{
 		ReplicationSlot *slot = &ReplicationSlotCtl->replication_slots[i];
-		HorizonHolder holder = {.place = sc_num_procs() + 2 * i};
+		Holder holder = {.place = sc_num_procs() + 2 * i};
 		TransactionId xmin;
 		TransactionId catalog_xmin;
 		bool		invalidated;
@@ -184,13 +183,13 @@ add_slots(List *holders, TransactionId present)
 
 		if (slot_holds(&holder, xmin, present))
 		{
-			holder.oldest = xmin;
+			holder.oldest = holder.xmin = xmin;
 			holders = add_holder(holders, &holder);
 		}
 		if (slot_holds(&holder, catalog_xmin, present))
 		{
 			holder.place++;
-			holder.oldest = catalog_xmin;
+			holder.oldest = holder.xmin = catalog_xmin;
 			holder.catalogs_only = true;
 			holders = add_holder(holders, &holder);
 		}
@@ -210,26 +209,53 @@ lock_shared(LWLock *lock, bool wait)
 static int
 compare_age(const ListCell *a, const ListCell *b)
 {
-	const HorizonHolder *first = lfirst(a);
-	const HorizonHolder *second = lfirst(b);
+	const Holder *first = lfirst(a);
+	const Holder *second = lfirst(b);
 
 	if (first->oldest == second->oldest)
 		return first->place - second->place;
 	return TransactionIdPrecedes(first->oldest, second->oldest) ? -1 : 1;
 }
 
+static int
+compare_xid(const ListCell *a, const ListCell *b)
+{
+	return TransactionIdPrecedes(((const Holder *) lfirst(a))->xid, ((const Holder *) lfirst(b))->xid) ? -1 : 1;
+}
+
+/* Set older_writers, and return the oldest xid if it precedes "present". */
+static TransactionId
+rank_writers(List *holders, TransactionId present)
+{
+	List	   *writers = NIL;
+	ListCell   *cell;
+
+	foreach(cell, holders)
+	{
+		Holder	   *holder = lfirst(cell);
+
+		if (is_before(holder->xid, present))
+			writers = lappend(writers, holder);
+	}
+
+	list_sort(writers, compare_xid);
+	foreach(cell, writers)
+		((Holder *) lfirst(cell))->older_writers = foreach_current_index(cell);
+	return writers != NIL ? ((Holder *) linitial(writers))->xid : present;
+}
+
 /*
- * List all holders, whoever's they are, the oldest first.  This acquires only memory
- * and LWLocks.  Unless "wait", it returns false if one of those is not free.
+ * List all holders, whoever's they are, in no order.  A victim's "oldest" is its xid,
+ * and so may be invalid.  This acquires only memory and LWLocks.  Unless "wait", it
+ * returns false if one of those is not free.
  *
  * In recovery the caller must have taken a snapshot just now.
  */
 bool
-sc_find_holders(bool wait, List **result)
+sc_find_holders_and_victims(bool wait, List **result)
 {
 	/* In this order, a transaction that is being prepared is not missed. */
 	List	   *holders = add_processes(NIL);
-	List	   *kept = NIL;
 	TransactionId present;		/* the xmin that a new snapshot would have */
 	ListCell   *cell;
 
@@ -241,34 +267,39 @@ sc_find_holders(bool wait, List **result)
 	TransactionIdAdvance(present);
 
 	/* The primary's transactions have no PGPROCs. */
-	if (RecoveryInProgress())
-		present = RecentXmin;
+	present = rank_writers(holders, RecoveryInProgress() ? RecentXmin : present);
 
 	foreach(cell, holders)
 	{
-		HorizonHolder *holder = lfirst(cell);
+		Holder	   *holder = lfirst(cell);
 
-		if (is_before(holder->xid, present))
-			present = holder->xid;
-	}
-
-	foreach(cell, holders)
-	{
-		HorizonHolder *holder = lfirst(cell);
-
-		if (!is_before(holder->oldest, present))
-			holder->oldest = holder->xid;
-		if (TransactionIdIsValid(holder->oldest))
-			kept = lappend(kept, holder);
+		holder->oldest = is_before(holder->xmin, present) ? holder->xmin : holder->xid;
 	}
 
 	if (!lock_shared(ReplicationSlotControlLock, wait))
 		return false;
-	holders = add_slots(kept, present);
+	*result = add_slots(holders, present);
 	LWLockRelease(ReplicationSlotControlLock);
+	return true;
+}
 
-	list_sort(holders, compare_age);
-	*result = holders;
+/* The same without the victims, and with the oldest first */
+bool
+sc_find_holders(bool wait, List **result)
+{
+	List	   *all;
+	ListCell   *cell;
+
+	if (!sc_find_holders_and_victims(wait, &all))
+		return false;
+
+	*result = NIL;
+	foreach(cell, all)
+	{
+		if (TransactionIdIsValid(((Holder *) lfirst(cell))->oldest))
+			*result = lappend(*result, lfirst(cell));
+	}
+	list_sort(*result, compare_age);
 	return true;
 }
 
@@ -278,36 +309,11 @@ sc_find_holders(bool wait, List **result)
  * xmin of every snapshot, anywhere.
  */
 TransactionId
-sc_holds_tables_at(const HorizonHolder *holder, Oid database)
+sc_holds_tables_at(const Holder *holder, Oid database)
 {
 	if (holder->catalogs_only)
 		return InvalidTransactionId;
 	if (holder->kind != HOLDER_SESSION || holder->database == database)
 		return holder->oldest;
 	return holder->xid;
-}
-
-/*
- * Why pruning in a database does not get past it, as a clause, or NULL if it does
- */
-const char *
-sc_why_holder_stays(const HorizonHolder *holder, Oid database)
-{
-	const char *reason = sc_why_server_cannot_prune();
-
-	if (reason != NULL)
-		return reason;
-	if (RecoveryInProgress())
-		return "this server is a standby, and replays what its primary prunes";
-	if (holder->catalogs_only)
-		return "it holds only catalogs, which are not pruned";
-	if (holder->kind == HOLDER_STANDBY)
-		return sc_hold_text(HOLD_WALSENDER);
-	if (holder->proc == NULL)
-		return sc_hold_text(HOLD_SLOT);
-	if (TransactionIdIsValid(holder->xid) && sc_has_physical_standby())
-		return sc_hold_text(HOLD_WRITER_AND_STANDBY);
-	if (holder->database != database || !TransactionIdIsValid(holder->proc->xmin))
-		return NULL;
-	return sc_hold_text(sc_why_not_passed(holder->proc));
 }

@@ -1,92 +1,259 @@
 /*-------------------------------------------------------------------------
  *
  * verdict.c
- *	  Why pruning does not get past something.
+ *	  Whether pruning gets past a holder, and why not.
+ *
+ * sc_judge() alone decides that.  The worker prunes by its answer, and the launcher,
+ * the views and the advice repeat it.
  *
  *-------------------------------------------------------------------------
  */
 #include "postgres.h"
 
+#include "access/xlog.h"
 #include "replication/slot.h"
 #include "replication/walsender.h"
+#include "storage/standby.h"
+#include "utils/guc.h"
+#include "utils/timestamp.h"
 
-#include "hold/backend_slot.h"
+#include "hold/verdict.h"
+#include "settings.h"
 
-/* HOLD_NONE if the backend's snapshots are passed, once they are old enough */
+/* A backend is unsettled at the start of each statement.  This is too long. */
+#define MIN_STALL_MS 500
+
+/* These make it useless to list a table. */
 HoldReason
-sc_why_not_passed(PGPROC *proc)
+sc_why_server_cannot_prune(void)
 {
-	ReaderState state;
-
-	return sc_slot_inspect(proc, &state);
+	/* Our call of core's function must fit both the headers and the server. */
+	if (sc_server_minor() < SC_OLDEST_PRUNING_MINOR)
+		return HOLD_OLD_MINOR;
+	if (!SC_BUILT_FOR_PRUNING)
+		return HOLD_OLD_HEADERS;
+	return sc_vacuum_defer_cleanup_age() > 0 ? HOLD_DEFER_CLEANUP : HOLD_NONE;
 }
 
-/* Is there a walsender with no database, or a physical slot? */
-bool
-sc_has_physical_standby(void)
+/*
+ * Who relies on a writer's xid to keep all later versions?
+ *
+ * On a standby each snapshot has that xid for its xmin.  A new logical slot logs
+ * the running xids, and sets its own xmin only when that record has been flushed.
+ * One that is not in use yet will begin after the caller's snapshot.
+ */
+static HoldReason
+why_writers_stay(void)
 {
-	bool		found = false;
+	HoldReason	reason = HOLD_NONE;
 
 	for (int i = MaxBackends - max_wal_senders; i < MaxBackends; i++)
 	{
 		volatile PGPROC *proc = &ProcGlobal->allProcs[i];
 
 		if (proc->procLatch.owner_pid != 0 && !OidIsValid(proc->databaseId))
-			return true;
+			return HOLD_WRITER_AND_STANDBY;
 	}
 
 	LWLockAcquire(ReplicationSlotControlLock, LW_SHARED);
-	for (int i = 0; i < max_replication_slots && !found; i++)
+	for (int i = 0; i < max_replication_slots && reason != HOLD_WRITER_AND_STANDBY; i++)
 	{
 		ReplicationSlot *slot = &ReplicationSlotCtl->replication_slots[i];
 
-		found = slot->in_use && SlotIsPhysical(slot);
+		if (!slot->in_use)
+			continue;
+
+		SpinLockAcquire(&slot->mutex);
+		if (SlotIsPhysical(slot))
+			reason = HOLD_WRITER_AND_STANDBY;
+		else if (XLogRecPtrIsInvalid(slot->data.confirmed_flush) && !TransactionIdIsValid(slot->effective_catalog_xmin))
+			reason = HOLD_WRITER_AND_NEW_SLOT;
+		SpinLockRelease(&slot->mutex);
 	}
 	LWLockRelease(ReplicationSlotControlLock);
 
-	return found;
+	return reason;
 }
 
-/* A clause for users, whose subject is the holder */
-const char *
-sc_hold_text(HoldReason reason)
+/* A worker calls this after it has taken its snapshot. */
+Conditions
+sc_read_conditions(void)
 {
-	switch (reason)
+	Conditions	conditions = {
+		.ages = sc_read_xid_clock(),
+		.server = sc_why_server_cannot_prune(),
+		.writers = why_writers_stay(),
+	};
+
+	if (conditions.server == HOLD_NONE && RecoveryInProgress())
+		conditions.server = HOLD_RECOVERY;
+
+	/* What a session has SET does not reach the worker. */
+	if (conditions.server == HOLD_NONE && strcmp(GetConfigOptionResetString("snapcache.enabled"), "off") == 0)
+		conditions.server = HOLD_DISABLED;
+	return conditions;
+}
+
+static inline bool
+is_old(TransactionId xid, const XidAges *ages)
+{
+	return TransactionIdIsValid(xid) && sc_widen_xid(ages->next, xid) < ages->old;
+}
+
+static void
+judge_snapshots(Verdict *verdict, const XidAges *ages)
+{
+	const SlotState *state = &verdict->slot.state;
+	uint64		xmin = verdict->since;
+	uint64		oldest = PG_UINT64_MAX;
+	bool		is_stalled = TimestampDifferenceExceeds(verdict->slot.stalled_since, ages->now,
+														Max(snapcache_prune_min_age, MIN_STALL_MS));
+
+	/* A range that ends before the xmin is left over from an ended statement. */
+	for (int i = 0; i < state->nranges; i++)
 	{
-		case HOLD_NONE:
-			break;
-		case HOLD_WRITES:
-			return "a statement or cursor that writes or locks rows is still open";
-		case HOLD_UTILITY:
-			return "a utility command, such as DDL, CALL or DO, is still running";
-		case HOLD_READS_CTID:
-			return "a query reads ctid, and so may follow a row to its later versions";
-		case HOLD_C_FUNCTION:
-			return "a transaction has used a volatile C function, which may have snapshots of its own";
-		case HOLD_RETURNS_CURSOR:
-			return "a transaction has used a stable function that returns a cursor";
-		case HOLD_EXPORTED:
-			return "a READ COMMITTED transaction has exported a snapshot";
-		case HOLD_SERIALIZABLE:
-			return "a SERIALIZABLE transaction is open that is not READ ONLY DEFERRABLE";
-		case HOLD_MANY_QUERIES:
-			return "a session has too many cursors open";
-		case HOLD_UNKNOWN:
-			return "a process holds a snapshot for something other than a client's query";
-		case HOLD_YOUNG:
-			return "a snapshot is not old enough yet";
-		case HOLD_WALSENDER:
-			return "a standby's feedback or a replication connection holds back cleanup";
-		case HOLD_SLOT:
-			return "a replication slot holds back cleanup";
-		case HOLD_WRITER_AND_STANDBY:
-			return "a transaction that has written is open, and passing it would cancel queries on a standby";
-		case HOLD_MANY_WRITERS:
-			return "too many old transactions that have written are open";
-		case HOLD_CURSOR:
-			return "a cursor on this table is open, and could be used with WHERE CURRENT OF";
-		case HOLD_MAY_LOCK_KEYS:
-			return "a foreign key references this table, and a REPEATABLE READ transaction is open that is not READ ONLY";
+		uint64		xmax = sc_widen_xid(xmin, state->ranges[i].xmax);
+
+		if (xmax >= xmin)
+			oldest = Min(oldest, xmax);
 	}
-	return NULL;
+	if (oldest != PG_UINT64_MAX)
+		verdict->since = oldest;
+
+	/* A transaction that could get the error of chain_guard.c must be older. */
+	verdict->is_young = oldest >= (state->may_lock_keys ? ages->old : ages->fairly_old);
+	verdict->snapshots_have_lasted = oldest < ages->old || (is_stalled && xmin < ages->old);
+
+	if (state->hold != HOLD_NONE)
+		verdict->snapshots = state->hold;
+	else if (!verdict->slot.settled && is_stalled)
+		verdict->snapshots = HOLD_UNSETTLED;
+	else if (!verdict->is_young && sc_widen_xid(xmin, state->unseen_xmax) > ages->fairly_old)
+		verdict->snapshots = state->unseen_reason;
+}
+
+/*
+ * Judge a holder.  Only with "to_pass" is the backend told, so that versions may be
+ * removed around its snapshots.
+ */
+void
+sc_judge(const Holder *holder, const Conditions *conditions, bool to_pass, Verdict *verdict)
+{
+	const XidAges *ages = &conditions->ages;
+
+	memset(verdict, 0, sizeof(Verdict));
+	verdict->holder = holder;
+	verdict->since = sc_widen_xid(ages->next, holder->xmin);
+
+	if (holder->kind != HOLDER_SESSION && holder->kind != HOLDER_PREPARED)
+	{
+		verdict->everywhere = holder->catalogs_only ? HOLD_CATALOGS :
+			holder->kind == HOLDER_STANDBY ? HOLD_WALSENDER : HOLD_SLOT;
+		verdict->xid_has_lasted = is_old(holder->xmin, ages);
+	}
+	else if (TransactionIdIsValid(holder->xid))
+	{
+		verdict->everywhere = conditions->writers != HOLD_NONE ? conditions->writers :
+			holder->older_writers >= MAX_PASSED_WRITERS ? HOLD_MANY_WRITERS : HOLD_NONE;
+		verdict->xid_has_lasted = is_old(holder->xid, ages);
+	}
+
+	if (holder->kind == HOLDER_SESSION)
+	{
+		sc_read_slot(holder->proc, ages->now, to_pass, &verdict->slot);
+		if (TransactionIdIsValid(holder->xid))
+			verdict->xid = verdict->slot.state.xid_hold;
+		if (TransactionIdIsValid(holder->xmin))
+			judge_snapshots(verdict, ages);
+	}
+
+	if (conditions->server != HOLD_NONE)
+		verdict->everywhere = verdict->snapshots = conditions->server;
+}
+
+static HoldReason
+why_xid_stays(const Verdict *verdict, Oid database)
+{
+	return verdict->everywhere != HOLD_NONE || verdict->holder->database != database ?
+		verdict->everywhere : verdict->xid;
+}
+
+static HoldReason
+why_snapshots_stay(const Verdict *verdict, Oid database, const TableTraits *table)
+{
+	const SlotState *state = &verdict->slot.state;
+	TableHold	hold = {.may_lock_keys = state->may_lock_keys};
+
+	if (verdict->holder->database != database || !TransactionIdIsValid(verdict->holder->xmin))
+		return HOLD_NONE;
+	if (verdict->snapshots != HOLD_NONE || table == NULL)
+		return verdict->snapshots;
+
+	for (int i = 0; i < state->nranges; i++)
+		hold.followed |= state->ranges[i].followed;
+	return sc_hold_on_table(&hold, table);
+}
+
+/* In a table of this database or, without one, in most of them */
+HoldReason
+sc_why_not_passed(const Verdict *verdict, Oid database, const TableTraits *table)
+{
+	HoldReason	reason = why_xid_stays(verdict, database);
+
+	return reason != HOLD_NONE ? reason : why_snapshots_stay(verdict, database, table);
+}
+
+/* The Verdicts on those Holders that have held tables for a while */
+List *
+sc_judge_lasting(List *holders, const Conditions *conditions)
+{
+	List	   *verdicts = NIL;
+	ListCell   *cell;
+
+	foreach(cell, holders)
+	{
+		const Holder *holder = lfirst(cell);
+		Verdict		verdict;
+
+		if (holder->catalogs_only ||
+			!(is_old(holder->xid, &conditions->ages) || is_old(holder->xmin, &conditions->ages)))
+			continue;
+
+		sc_judge(holder, conditions, false, &verdict);
+		if (verdict.xid_has_lasted || verdict.snapshots_have_lasted)
+			verdicts = lappend(verdicts, memcpy(palloc(sizeof(Verdict)), &verdict, sizeof(Verdict)));
+	}
+	return verdicts;
+}
+
+static void
+consider(Obstacle *obstacle, const Verdict *verdict, HoldReason reason, uint64 limit)
+{
+	if (reason != HOLD_NONE && limit < obstacle->limit)
+	{
+		obstacle->holder = verdict->holder;
+		obstacle->reason = reason;
+		obstacle->limit = limit;
+	}
+}
+
+/* Among the result of sc_judge_lasting(); the rest is as for sc_why_not_passed(). */
+Obstacle
+sc_find_obstacle(List *verdicts, const Conditions *conditions, Oid database, const TableTraits *table)
+{
+	Obstacle	obstacle = {.limit = PG_UINT64_MAX};
+	ListCell   *cell;
+
+	foreach(cell, verdicts)
+	{
+		const Verdict *verdict = lfirst(cell);
+		TransactionId xid = verdict->holder->xid;
+
+		if (verdict->snapshots_have_lasted)
+			consider(&obstacle, verdict, why_snapshots_stay(verdict, database, table), verdict->since);
+		if (verdict->xid_has_lasted)
+			consider(&obstacle, verdict, why_xid_stays(verdict, database),
+					 TransactionIdIsValid(xid) ? sc_widen_xid(conditions->ages.next, xid) : verdict->since);
+	}
+	return obstacle;
 }

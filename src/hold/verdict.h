@@ -1,50 +1,61 @@
 /*-------------------------------------------------------------------------
  *
  * verdict.h
- *	  Why pruning does not get past something.
+ *	  Whether pruning gets past a holder, and why not.
  *
  *-------------------------------------------------------------------------
  */
 #ifndef SNAPCACHE_HOLD_VERDICT_H
 #define SNAPCACHE_HOLD_VERDICT_H
 
-#include "storage/proc.h"
+#include "hold/backend_slot.h"
+#include "hold/holders.h"
+#include "hold/table_hold.h"
+#include "hold/xid_clock.h"
 
-typedef enum HoldReason
+#define MAX_PASSED_WRITERS	32
+
+/* What all verdicts of one moment depend on */
+typedef struct Conditions
 {
-	HOLD_NONE,
+	XidAges		ages;
+	HoldReason	server;			/* why nothing is passed */
+	HoldReason	writers;		/* why no xid is */
+} Conditions;
 
-	/* A backend says these of itself. */
-	HOLD_WRITES,
-	HOLD_UTILITY,
-	HOLD_READS_CTID,
-	HOLD_C_FUNCTION,
-	HOLD_RETURNS_CURSOR,
-	HOLD_EXPORTED,
-	HOLD_SERIALIZABLE,
-	HOLD_MANY_QUERIES,
-	HOLD_UNKNOWN,
-
-	/* These are seen from outside. */
-	HOLD_YOUNG,
-	HOLD_WALSENDER,
-	HOLD_SLOT,
-	HOLD_WRITER_AND_STANDBY,
-	HOLD_MANY_WRITERS,
-
-	/* These concern only some tables. */
-	HOLD_CURSOR,
-	HOLD_MAY_LOCK_KEYS,
-} HoldReason;
-
-typedef struct Holder
+typedef struct Verdict
 {
+	const Holder *holder;
+
+	/* Why it is not passed, part by part */
+	HoldReason	everywhere;		/* its xid, or a standby's or slot's xmin */
+	HoldReason	xid;			/* its xid, in its own database */
+	HoldReason	snapshots;		/* its snapshots, likewise */
+
+	/* Snapshots are passed only when they are old enough, which is no news. */
+	bool		is_young;
+
+	/* Has each part been there for snapcache.debug_prune_min_age? */
+	bool		xid_has_lasted;
+	bool		snapshots_have_lasted;
+
+	uint64		since;			/* the xmax of its oldest snapshot, or its xmin */
+	SlotCopy	slot;			/* of a session */
+} Verdict;
+
+/* The holder that keeps the most from being removed */
+typedef struct Obstacle
+{
+	const Holder *holder;		/* NULL if there is none */
 	HoldReason	reason;
-	int			pid;			/* zero if unknown, or if it is no process */
-} Holder;
+	uint64		limit;			/* about how far pruning gets */
+} Obstacle;
 
-extern HoldReason sc_why_not_passed(PGPROC *proc);
-extern bool sc_has_physical_standby(void);
-extern const char *sc_hold_text(HoldReason reason);
+extern HoldReason sc_why_server_cannot_prune(void);
+extern Conditions sc_read_conditions(void);
+extern void sc_judge(const Holder *holder, const Conditions *conditions, bool to_pass, Verdict *verdict);
+extern HoldReason sc_why_not_passed(const Verdict *verdict, Oid database, const TableTraits *table);
+extern List *sc_judge_lasting(List *holders, const Conditions *conditions);
+extern Obstacle sc_find_obstacle(List *verdicts, const Conditions *conditions, Oid database, const TableTraits *table);
 
 #endif							/* SNAPCACHE_HOLD_VERDICT_H */

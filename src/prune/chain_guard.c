@@ -7,9 +7,9 @@
  * version, and let in a row whose parent is gone.  And the t_ctid before the gap
  * may point beyond the end of a table that has been truncated since.
  *
- * This concerns only snapshots that can't be taken again.  Once the backend has
- * published its hold no new horizon passes it, but a worker may still be using one
- * that did.
+ * This concerns only a snapshot that was passed before anybody knew what it would be
+ * used for.  Once the backend has published its hold no new round passes it, but a
+ * worker may still be in one that did.
  *
  *-------------------------------------------------------------------------
  */
@@ -27,41 +27,95 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-#include "prune/chain_guard.h"
-#include "pruner/cutoff.h"
-#include "hold/snapshots.h"
 #include "hold/backend_slot.h"
+#include "hold/snapshots.h"
+#include "hold/xid_clock.h"
+#include "prune/chain_guard.h"
 #include "quote.h"
 
+/* The gaps that concern a snapshot */
+typedef struct Danger
+{
+	Gaps		least;
+	bool		only_as_locker;
+} Danger;
+
+static inline void
+add_gaps(Gaps *total, Gaps gaps)
+{
+	total->updater = Max(total->updater, gaps.updater);
+	total->xmax = Max(total->xmax, gaps.xmax);
+}
+
 /*
- * Called by a worker before it removes versions with updaters up to this one.
- * It must not, if the result is false.  "followers" is that counter's value from
- * before the horizon was computed.
+ * Called by a worker before it leaves these gaps.  It must not, if the result is
+ * false.  "followers" is that counter's value from before its survey.
  */
 bool
-sc_announce_gap(PrunedTable *table, uint64 updater, uint32 followers)
+sc_announce_gap(Oid relid, Gaps gaps, Gaps locker_gaps, uint32 followers)
 {
-	if (pg_atomic_read_u64(&table->newest_gap) < updater)
-		pg_atomic_write_u64(&table->newest_gap, updater);
+	TableState *state = sc_lock_table(relid);
+
+	if (state == NULL)
+		return false;
+	add_gaps(&state->gaps, gaps);
+	add_gaps(&state->locker_gaps, locker_gaps);
+	sc_unlock_table(state);
 
 	/* pairs with the atomic addition in guard() */
 	pg_memory_barrier();
-	return pg_atomic_read_u32(&sc_reader_events->followers) == followers;
+	return pg_atomic_read_u32(&sc_backend_events->followers) == followers;
 }
 
-/* An invalid relid stands for any table, and an invalid xmin for no danger. */
-static void
-guard(Oid relid, TransactionId xmin)
+/*
+ * A version matters to a snapshot if it was removed around that, and the snapshot
+ * sees its updater as running.  Nothing of a writer's is removed while it runs.
+ */
+static Danger
+danger_for(Snapshot snapshot)
 {
+	uint64		next = sc_next_wide_xid();
+	TransactionId oldest = snapshot->takenDuringRecovery ? snapshot->xmin : snapshot->xmax;
+	Danger		danger = {.only_as_locker = IsolationUsesXactSnapshot() && sc_has_held_referenced_tables()};
+
+	for (uint32 i = 0; i < snapshot->xcnt; i++)
+	{
+		if (TransactionIdPrecedes(snapshot->xip[i], oldest) && !TransactionIdIsInProgress(snapshot->xip[i]))
+			oldest = snapshot->xip[i];
+	}
+	danger.least.updater = sc_widen_xid(next, oldest);
+	danger.least.xmax = sc_widen_xid(next, snapshot->xmax);
+	return danger;
+}
+
+static bool
+is_dangerous(const TableState *state, void *arg)
+{
+	const Danger *danger = arg;
+	const Gaps *gaps = danger->only_as_locker ? &state->locker_gaps : &state->gaps;
+
+	return gaps->updater >= danger->least.updater && gaps->xmax >= danger->least.xmax;
+}
+
+/* An invalid relid stands for any table, and an invalid snapshot for no danger. */
+static void
+guard(Oid relid, Snapshot snapshot)
+{
+	TableState	state;
+	Danger		danger;
 	char	   *name;
 
-	if (!TransactionIdIsValid(xmin))
+	if (snapshot == InvalidSnapshot)
 		return;
 
 	/* pairs with the barrier in sc_announce_gap() */
-	pg_atomic_fetch_add_u32(&sc_reader_events->followers, 1);
+	pg_atomic_fetch_add_u32(&sc_backend_events->followers, 1);
 
-	relid = sc_find_gap(relid, sc_xid_near(U64FromFullTransactionId(ReadNextFullTransactionId()), xmin));
+	danger = danger_for(snapshot);
+	if (!OidIsValid(relid))
+		relid = sc_search_tables(is_dangerous, &danger);
+	else if (!sc_read_table(relid, &state) || !is_dangerous(&state, &danger))
+		return;
 	if (!OidIsValid(relid))
 		return;
 
@@ -75,26 +129,10 @@ guard(Oid relid, TransactionId xmin)
 			 errhint("The transaction might succeed if retried.")));
 }
 
-/*
- * The oldest xid whose updates may have been removed unseen by this snapshot.  Its
- * xmin would not do: that of an old writer has updated nothing that is removed.
- */
-static TransactionId
-endangered_xmin(Snapshot snapshot)
+static inline Snapshot
+if_endangered(Snapshot snapshot)
 {
-	TransactionId oldest = snapshot->xmax;
-
-	if (!sc_reader_may_meet_gaps(snapshot))
-		return InvalidTransactionId;
-	if (snapshot->takenDuringRecovery)
-		return snapshot->xmin;
-
-	for (uint32 i = 0; i < snapshot->xcnt; i++)
-	{
-		if (TransactionIdPrecedes(snapshot->xip[i], oldest) && !TransactionIdIsInProgress(snapshot->xip[i]))
-			oldest = snapshot->xip[i];
-	}
-	return oldest;
+	return sc_may_meet_gaps(snapshot) ? snapshot : InvalidSnapshot;
 }
 
 /* The cursor that WHERE CURRENT OF names, if it exists; see execCurrentOf() */
@@ -118,36 +156,31 @@ named_cursor(PlanState *scan)
 	return GetPortalByName(TextDatumGetCString(param->value));
 }
 
-/*
- * Most cursors hold back their tables from the start.  The client's own query does
- * not, or no report would be passed, but an empty refcursor names its portal.
- */
-static TransactionId
-endangered_cursor_xmin(Portal cursor)
+static Snapshot
+endangered_snapshot_of(Portal cursor)
 {
-	if (cursor == NULL || cursor->queryDesc == NULL || cursor->queryDesc->plannedstmt->rowMarks != NIL)
-		return InvalidTransactionId;
-	if (cursor->name[0] == '\0' || sc_reader_opened_late(cursor->queryDesc))
-		return cursor->queryDesc->snapshot->xmin;
-	return InvalidTransactionId;
+	QueryDesc  *query = cursor != NULL ? cursor->queryDesc : NULL;
+
+	return query != NULL && query->plannedstmt->rowMarks == NIL && sc_cursor_may_meet_gaps(query) ?
+		query->snapshot : InvalidSnapshot;
 }
 
 static bool
 guard_node(PlanState *node, void *arg)
 {
-	TransactionId xmin = *(TransactionId *) arg;
+	Snapshot	snapshot = arg;
 
 	if (IsA(node, TidScanState) && ((TidScanState *) node)->tss_isCurrentOf)
 	{
 		Oid			relid = RelationGetRelid(((ScanState *) node)->ss_currentRelation);
 
-		guard(relid, TransactionIdIsValid(xmin) ? xmin : endangered_cursor_xmin(named_cursor(node)));
+		guard(relid, snapshot != InvalidSnapshot ? snapshot : endangered_snapshot_of(named_cursor(node)));
 	}
 	else if (IsA(node, ModifyTableState) && ((ModifyTableState *) node)->operation == CMD_MERGE &&
 			 sc_server_minor() < SC_STRICT_MERGE_MINOR)
 	{
 		for (int i = 0; i < ((ModifyTableState *) node)->mt_nrels; i++)
-			guard(RelationGetRelid(((ModifyTableState *) node)->resultRelInfo[i].ri_RelationDesc), xmin);
+			guard(RelationGetRelid(((ModifyTableState *) node)->resultRelInfo[i].ri_RelationDesc), snapshot);
 	}
 	return planstate_tree_walker(node, guard_node, arg);
 }
@@ -157,23 +190,24 @@ void
 sc_guard_query(QueryDesc *query)
 {
 	PlannedStmt *plan = query->plannedstmt;
-	TransactionId xmin = endangered_xmin(query->snapshot);
+	Snapshot	snapshot;
 	ListCell   *cell;
 
-	if (query->planstate == NULL)
+	if (query->planstate == NULL || query->snapshot == InvalidSnapshot)
 		return;
+	snapshot = if_endangered(query->snapshot);
 
 	foreach(cell, plan->rowMarks)
 	{
 		PlanRowMark *mark = lfirst_node(PlanRowMark, cell);
 
 		if (mark->markType == ROW_MARK_KEYSHARE)
-			guard(rt_fetch(mark->rti, plan->rtable)->relid, xmin);
+			guard(rt_fetch(mark->rti, plan->rtable)->relid, snapshot);
 	}
 
-	(void) guard_node(query->planstate, &xmin);
+	(void) guard_node(query->planstate, snapshot);
 	foreach(cell, query->estate->es_auxmodifytables)
-		(void) guard_node(lfirst(cell), &xmin);
+		(void) guard_node(lfirst(cell), snapshot);
 }
 
 /* For a function that may follow a chain in any table */
@@ -181,5 +215,5 @@ void
 sc_guard_all_tables(void)
 {
 	if (IsolationUsesXactSnapshot() && FirstSnapshotSet)
-		guard(InvalidOid, endangered_xmin(GetTransactionSnapshot()));
+		guard(InvalidOid, if_endangered(GetTransactionSnapshot()));
 }

@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * changed_pages.h
- *	  How backends tell the workers which pages they have changed.
+ *	  How backends tell a worker which pages they have changed.
  *
  *-------------------------------------------------------------------------
  */
@@ -10,11 +10,16 @@
 
 #include "storage/block.h"
 
-#include "prune/tables.h"
+typedef struct PageKey
+{
+	Oid			relid;
+	BlockNumber block;
+} PageKey;
 
-extern void sc_changes_shmem_request(void);
-extern void sc_changes_shmem_init(void);
-extern void sc_note_page(PrunedTable *table, BlockNumber block);
-extern int	sc_take_pages(void (*take) (PrunedTable *table, BlockNumber block));
+extern void sc_changed_pages_shmem_request(void);
+extern void sc_changed_pages_shmem_init(void);
+extern int	sc_max_prune_workers(void);
+extern bool sc_note_page(int worker, PageKey key);
+extern void sc_take_pages(int worker, void (*take) (PageKey key));
 
 #endif							/* SNAPCACHE_PRUNE_CHANGED_PAGES_H */

@@ -18,28 +18,12 @@
 #include "commands/defrem.h"
 #include "commands/trigger.h"
 #include "storage/lmgr.h"
-#include "storage/standby.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "hold/verdict.h"
 #include "prune/eligible.h"
 #include "quote.h"
-#include "state.h"
-
-char *
-sc_why_server_cannot_prune(void)
-{
-	/* Our call of core's function must fit both the headers and the server. */
-	if (sc_server_minor() < SC_OLDEST_PRUNING_MINOR)
-		return psprintf("pruning needs PostgreSQL %d.%d or later",
-						PG_MAJORVERSION_NUM, SC_OLDEST_PRUNING_MINOR);
-	if (!SC_BUILT_FOR_PRUNING)
-		return psprintf("snapcache must be built again, with the headers of PostgreSQL %d.%d or later",
-						PG_MAJORVERSION_NUM, SC_OLDEST_PRUNING_MINOR);
-	if (sc_vacuum_defer_cleanup_age() > 0)
-		return pstrdup("\"vacuum_defer_cleanup_age\" asks for old row versions to be kept");
-	return NULL;
-}
 
 /*
  * Only a btree's index-only scan keeps a pin that VACUUM must wait for.  Another
@@ -105,10 +89,10 @@ sc_table_and_partitions(Oid relid)
  * For a table and its partitions.  Unless "wait", one that is locked counts as
  * fit.  No lock is kept.
  */
-char *
+const char *
 sc_why_not_prunable(Oid relid, bool wait)
 {
-	char	   *reason = sc_why_server_cannot_prune();
+	const char *reason = sc_hold_text(sc_why_server_cannot_prune());
 	ListCell   *cell;
 
 	foreach(cell, sc_table_and_partitions(relid))
@@ -139,32 +123,39 @@ sc_why_not_prunable(Oid relid, bool wait)
 	return reason;
 }
 
-/* Does a foreign key reference this table? */
-bool
-sc_is_referenced(Relation table)
+TableTraits
+sc_table_traits(Relation table)
 {
+	TableTraits traits = {.bit = sc_table_bit(RelationGetRelid(table))};
+
 	for (int i = 0; table->trigdesc != NULL && i < table->trigdesc->numtriggers; i++)
-	{
-		if (RI_FKey_trigger_type(table->trigdesc->triggers[i].tgfoid) == RI_TRIGGER_PK)
-			return true;
-	}
-	return false;
+		traits.referenced |= RI_FKey_trigger_type(table->trigdesc->triggers[i].tgfoid) == RI_TRIGGER_PK;
+	return traits;
 }
 
-/* The same by OID, for reports: false if the table is gone or its lock is busy */
-bool
-sc_is_referenced_nowait(Oid relid)
+/* Those of a table and its partitions together, for reports.  This never waits. */
+TableTraits
+sc_combined_traits(Oid relid)
 {
-	Relation	table;
-	bool		referenced;
+	TableTraits traits = {0};
+	ListCell   *cell;
 
-	if (!ConditionalLockRelationOid(relid, AccessShareLock))
-		return false;
-	table = try_relation_open(relid, NoLock);
-	referenced = table != NULL && sc_is_referenced(table);
-	if (table != NULL)
-		relation_close(table, NoLock);
-	UnlockRelationOid(relid, AccessShareLock);
+	foreach(cell, sc_table_and_partitions(relid))
+	{
+		Oid			member = lfirst_oid(cell);
+		Relation	table;
 
-	return referenced;
+		traits.bit |= sc_table_bit(member);
+		if (traits.referenced || !ConditionalLockRelationOid(member, AccessShareLock))
+			continue;
+
+		table = try_relation_open(member, NoLock);
+		if (table != NULL)
+		{
+			traits.referenced = sc_table_traits(table).referenced;
+			relation_close(table, NoLock);
+		}
+		UnlockRelationOid(member, AccessShareLock);
+	}
+	return traits;
 }

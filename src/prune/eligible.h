@@ -10,11 +10,12 @@
 
 #include "utils/rel.h"
 
-extern char *sc_why_server_cannot_prune(void);
+#include "hold/table_hold.h"
+
 extern char *sc_why_unfit(Relation table);
-extern char *sc_why_not_prunable(Oid relid, bool wait);
 extern List *sc_table_and_partitions(Oid relid);
-extern bool sc_is_referenced(Relation table);
-extern bool sc_is_referenced_nowait(Oid relid);
+extern const char *sc_why_not_prunable(Oid relid, bool wait);
+extern TableTraits sc_table_traits(Relation table);
+extern TableTraits sc_combined_traits(Oid relid);
 
 #endif							/* SNAPCACHE_PRUNE_ELIGIBLE_H */

@@ -1,40 +1,117 @@
 /*-------------------------------------------------------------------------
  *
  * launch.c
- *	  Starting and stopping a database's worker.
+ *	  Starting a worker where there is something to pass.
  *
- * There is no launcher.  A backend starts the worker when it changes the list, or a
- * listed table, and the worker exits when it has had nothing to do for a while.  So
- * a restart, a promotion and a killed worker need no handling of their own.
+ * A launcher would take a worker slot for good.  Instead, a few times a second, some
+ * backend that has just committed does its job for all databases.  It gives up rather
+ * than wait for a lock.  Where nobody commits, nobody is slowed either.  So a restart, a
+ * promotion and a killed worker need no handling of their own.
+ *
+ * A database needs a worker if a holder that can be passed is older than a change to its
+ * listed tables.  It waits in line while all are busy, and those then give way.
  *
  *-------------------------------------------------------------------------
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
-#include "access/xact.h"
-#include "catalog/pg_database.h"
-#include "commands/dbcommands.h"
 #include "miscadmin.h"
+#include "port/pg_bitutils.h"
 #include "postmaster/bgworker.h"
-#include "utils/acl.h"
-#include "utils/syscache.h"
+#include "utils/memutils.h"
 #include "utils/timestamp.h"
-#include "utils/wait_event.h"
 
+#include "hold/verdict.h"
+#include "prune/changed_pages.h"
+#include "prune/databases.h"
 #include "prune/launch.h"
-#include "prune/list.h"
 #include "side_work.h"
 
-/* How long a command on a database waits for its worker to exit */
-#define STOP_TIMEOUT_MS 5000
+/* A worker that has not started by then is taken to have failed. */
+#define START_TIMEOUT_MS 10000
 
-static bool reload_pending = false;
+#define COMPLAINT_INTERVAL_MS (5 * 60 * 1000)
 
-static void
-register_worker(void *arg)
+TimestampTz sc_last_launch_turn = 0;
+
+/* The oldest xid at which a holder that is passed holds a database's tables */
+static uint64
+oldest_passed(List *verdicts, const Conditions *conditions, Oid database)
 {
-	PrunedDatabase *database = arg;
+	uint64		oldest = PG_UINT64_MAX;
+	ListCell   *cell;
+
+	foreach(cell, verdicts)
+	{
+		const Verdict *verdict = lfirst(cell);
+		TransactionId xid = sc_holds_tables_at(verdict->holder, database);
+
+		if (TransactionIdIsValid(xid) && sc_why_not_passed(verdict, database, NULL) == HOLD_NONE)
+			oldest = Min(oldest, sc_widen_xid(conditions->ages.next, xid));
+	}
+	return oldest;
+}
+
+/* The same for any holder, however young */
+static uint64
+oldest_anywhere(List *holders, const Conditions *conditions)
+{
+	uint64		oldest = PG_UINT64_MAX;
+	ListCell   *cell;
+
+	foreach(cell, holders)
+	{
+		const Holder *holder = lfirst(cell);
+
+		if (TransactionIdIsValid(holder->oldest) && !holder->catalogs_only)
+			oldest = Min(oldest, sc_widen_xid(conditions->ages.next, holder->oldest));
+	}
+	return oldest;
+}
+
+/* If the clock has been set back, next_launch is far ahead. */
+static bool
+is_delayed(const PrunedDatabase *database, TimestampTz now)
+{
+	return now < database->next_launch && !TimestampDifferenceExceeds(now, database->next_launch, 2 * LAUNCH_DELAY_MS);
+}
+
+/* Bring the line up to date, and set "waits" for each database in it. */
+static void
+review_line(List *holders, List *verdicts, const Conditions *conditions)
+{
+	uint64		oldest = oldest_anywhere(holders, conditions);
+	TimestampTz now = conditions->ages.now;
+	dlist_mutable_iter iter;
+
+	dlist_foreach_modify(iter, &sc_databases->line)
+	{
+		PrunedDatabase *database = dlist_container(PrunedDatabase, node, iter.cur);
+
+		/* Whoever made those changes has an xid, and so is among the holders. */
+		if (database->changed)
+			database->changed_before = sc_next_wide_xid();
+		else if (database->changed_before <= oldest && database->worker == NO_WORKER)
+		{
+			dlist_delete(&database->node);
+			database->in_line = database->waits = false;
+			continue;
+		}
+		database->changed = false;
+
+		if (database->worker != NO_WORKER && database->pid == 0 &&
+			llabs(now - database->launched) > START_TIMEOUT_MS * INT64CONST(1000))
+			sc_release_worker(database);
+
+		database->goal = Min(database->changed_before, sc_find_obstacle(verdicts, conditions, database->oid, NULL).limit);
+		database->waits = database->worker == NO_WORKER && !is_delayed(database, now) &&
+			database->goal > Max(database->reached, oldest_passed(verdicts, conditions, database->oid));
+	}
+}
+
+static bool
+register_worker(Oid database)
+{
 	BackgroundWorker worker = {
 		.bgw_name = "snapcache pruner",
 		.bgw_type = "snapcache pruner",
@@ -43,247 +120,90 @@ register_worker(void *arg)
 		.bgw_restart_time = BGW_NEVER_RESTART,
 		.bgw_library_name = "snapcache",
 		.bgw_function_name = "snapcache_pruner_main",
-		.bgw_main_arg = ObjectIdGetDatum(MyDatabaseId),
+		.bgw_main_arg = ObjectIdGetDatum(database),
 	};
-	bool		failed_before = database->no_slot;
 
-	database->no_slot = !RegisterDynamicBackgroundWorker(&worker, NULL);
+	return RegisterDynamicBackgroundWorker(&worker, NULL);
+}
 
-	/* Only who has just changed the list is told. */
-	if (database->no_slot && (reload_pending || !failed_before))
-		ereport(reload_pending ? WARNING : LOG_SERVER_ONLY,
+/* Serve the line from its head.  Returns false if the server had no slot. */
+static bool
+start_workers(TimestampTz now)
+{
+	int			most = Min(snapcache_prune_max_workers, sc_max_prune_workers());
+	bool		has_slots = true;
+	dlist_iter	iter;
+
+	sc_databases->any_waits = false;
+	dlist_foreach(iter, &sc_databases->line)
+	{
+		PrunedDatabase *database = dlist_container(PrunedDatabase, node, iter.cur);
+
+		if (database->waits && has_slots && pg_popcount32(sc_databases->workers) < most &&
+			(has_slots = register_worker(database->oid)))
+		{
+			database->worker = pg_rightmost_one_pos32(~sc_databases->workers);
+			sc_databases->workers |= 1U << database->worker;
+			database->launched = now;
+			database->waits = database->stop = false;
+		}
+		database->no_slot = !has_slots;
+		sc_databases->any_waits |= database->waits;
+	}
+	return has_slots;
+}
+
+static void
+look_at_databases(void *arg)
+{
+	Conditions	conditions;
+	List	   *holders;
+	List	   *verdicts;
+	bool		complain;
+
+	/* The views need the clock to have been read. */
+	if (dlist_is_empty(&sc_databases->line))
+	{
+		(void) sc_read_xid_clock();
+		return;
+	}
+
+	conditions = sc_read_conditions();
+	if (!sc_find_holders_and_victims(false, &holders))
+		return;
+	verdicts = sc_judge_lasting(holders, &conditions);
+
+	if (!LWLockConditionalAcquire(sc_workers_lock, LW_EXCLUSIVE))
+		return;
+	review_line(holders, verdicts, &conditions);
+	complain = !start_workers(conditions.ages.now) && sc_databases->workers == 0 &&
+		TimestampDifferenceExceeds(sc_databases->last_complaint, conditions.ages.now, COMPLAINT_INTERVAL_MS);
+	if (complain)
+		sc_databases->last_complaint = conditions.ages.now;
+	LWLockRelease(sc_workers_lock);
+
+	if (complain)
+		ereport(LOG_SERVER_ONLY,
 				(errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
 				 errmsg("snapcache cannot prune, because no background worker slot is free"),
-				 errdetail("Each database whose listed tables are being changed needs one."),
-				 errhint("Increase \"max_worker_processes\".")));
+				 errhint("Increase \"max_worker_processes\"."),
+				 errhidestmt(true), errhidecontext(true)));
 }
 
-/* If the clock has been set back, next_launch is far ahead. */
-static bool
-launch_is_due(const PrunedDatabase *database, TimestampTz now)
-{
-	return database->pid == 0 &&
-		(now >= database->next_launch ||
-		 TimestampDifferenceExceeds(now, database->next_launch, 2 * LAUNCH_INTERVAL_MS));
-}
-
-/* Start the worker, unless it runs or has just been started.  Raises no error. */
 void
-sc_launch_worker(PrunedDatabase *database)
+sc_launch_workers(TimestampTz now)
 {
-	TimestampTz now = GetCurrentTimestamp();
-	bool		is_due;
+	uint64		last = pg_atomic_read_u64(&sc_databases->last_look);
+	MemoryContext caller;
 
-	if (!IsUnderPostmaster || IsBinaryUpgrade || !launch_is_due(database, now))
+	sc_last_launch_turn = GetCurrentTransactionStartTimestamp();
+
+	if (!IsUnderPostmaster || IsBinaryUpgrade || !sc_launch_is_due((TimestampTz) last, now) ||
+		!pg_atomic_compare_exchange_u64(&sc_databases->last_look, &last, (uint64) now))
 		return;
 
-	LWLockAcquire(sc_prune_lock, LW_EXCLUSIVE);
-	is_due = launch_is_due(database, now);
-	if (is_due)
-	{
-		database->next_launch = TimestampTzPlusMilliseconds(now, LAUNCH_INTERVAL_MS);
-		database->stop = false;
-	}
-	LWLockRelease(sc_prune_lock);
-
-	if (is_due)
-		sc_side_work(register_worker, database);
-}
-
-/* Have the list read, by a worker that is started if need be. */
-static void
-request_reload(void)
-{
-	PrunedDatabase *database;
-
-	LWLockAcquire(sc_prune_lock, LW_EXCLUSIVE);
-	database = sc_enter_database();
-	if (database != NULL)
-	{
-		database->listed = database->reload = true;
-		if (database->pid != 0)
-			SetLatch(database->latch);
-		else if (database->no_slot)
-			database->next_launch = 0;
-	}
-	LWLockRelease(sc_prune_lock);
-
-	sc_tables_changed();
-	if (database != NULL)
-		sc_launch_worker(database);
-}
-
-static pg_noinline PrunedDatabase *
-find_my_database(void)
-{
-	static bool has_looked_at_list = false;
-	PrunedDatabase *database;
-
-	LWLockAcquire(sc_prune_lock, LW_SHARED);
-	database = sc_find_database(MyDatabaseId);
-	LWLockRelease(sc_prune_lock);
-
-	/* The list may be from before the server started.  Later changes say so. */
-	if (database == NULL && !has_looked_at_list)
-	{
-		has_looked_at_list = true;
-		if (sc_list_may_have_rows())
-		{
-			request_reload();
-			return find_my_database();
-		}
-	}
-	return database;
-}
-
-/* Our database's entry, or NULL if no table of it has been listed */
-pg_attribute_hot PrunedDatabase *
-sc_my_database(void)
-{
-	static PrunedDatabase *database = NULL;
-	static uint32 generation = 0;
-
-	if (database == NULL && generation != sc_tables_generation())
-	{
-		generation = sc_tables_generation();
-		database = find_my_database();
-	}
-	return database;
-}
-
-static void
-xact_callback(XactEvent event, void *arg)
-{
-	if (!reload_pending)
-		return;
-
-	/* Nobody would tell the worker at COMMIT PREPARED. */
-	if (event == XACT_EVENT_PRE_PREPARE)
-		ereport(ERROR,
-				(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				 errmsg("cannot PREPARE a transaction that has changed the list of pruned tables")));
-
-	if (event == XACT_EVENT_COMMIT)
-		request_reload();
-	if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT)
-		reload_pending = false;
-}
-
-/* Called when this transaction changes the list */
-void
-sc_reload_at_commit(void)
-{
-	static bool has_callback = false;
-
-	if (!has_callback)
-		RegisterXactCallback(xact_callback, NULL);
-	has_callback = reload_pending = true;
-}
-
-static const char *
-option_text(List *options, const char *name)
-{
-	ListCell   *cell;
-
-	foreach(cell, options)
-	{
-		DefElem    *option = lfirst_node(DefElem, cell);
-
-		if (strcmp(option->defname, name) == 0 && option->arg != NULL && IsA(option->arg, String))
-			return strVal(option->arg);
-	}
-	return NULL;
-}
-
-/* The database that a command needs to have to itself, or NULL */
-static const char *
-database_needed_by(const Node *statement)
-{
-	switch (nodeTag(statement))
-	{
-		case T_DropdbStmt:
-			return ((const DropdbStmt *) statement)->dbname;
-		case T_CreatedbStmt:
-			{
-				const char *template = option_text(((const CreatedbStmt *) statement)->options, "template");
-
-				return template != NULL ? template : "template1";
-			}
-		case T_AlterDatabaseStmt:
-			return option_text(((const AlterDatabaseStmt *) statement)->options, "tablespace") != NULL ?
-				((const AlterDatabaseStmt *) statement)->dbname : NULL;
-		case T_RenameStmt:
-			return ((const RenameStmt *) statement)->renameType == OBJECT_DATABASE ?
-				((const RenameStmt *) statement)->subname : NULL;
-		default:
-			return NULL;
-	}
-}
-
-/* Not everybody may stop pruning, but only those whose command can succeed. */
-static bool
-may_stop(const Node *statement, Oid database)
-{
-	HeapTuple	tuple = SearchSysCache1(DATABASEOID, ObjectIdGetDatum(database));
-	Form_pg_database form;
-	bool		result;
-
-	if (!HeapTupleIsValid(tuple))
-		return false;
-	form = (Form_pg_database) GETSTRUCT(tuple);
-	result = has_privs_of_role(GetUserId(), form->datdba) || (IsA(statement, CreatedbStmt) && form->datistemplate);
-	ReleaseSysCache(tuple);
-	return result;
-}
-
-/* Returns whether a worker is still running. */
-static bool
-ask_to_stop(Oid oid)
-{
-	PrunedDatabase *database;
-	bool		is_running;
-
-	LWLockAcquire(sc_prune_lock, LW_EXCLUSIVE);
-	database = sc_find_database(oid);
-	is_running = database != NULL && database->pid != 0;
-	if (database != NULL)
-	{
-		database->stop = true;
-		database->next_launch = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), LAUNCH_INTERVAL_MS);
-	}
-	if (is_running)
-		SetLatch(database->latch);
-	LWLockRelease(sc_prune_lock);
-
-	return is_running;
-}
-
-/*
- * A worker's connection must not make such a command fail.  Returns the
- * database, or InvalidOid for any other command.
- */
-Oid
-sc_stop_worker_for(const Node *statement)
-{
-	const char *name = database_needed_by(statement);
-	Oid			oid = name != NULL ? get_database_oid(name, true) : InvalidOid;
-
-	if (!OidIsValid(oid) || !may_stop(statement, oid))
-		return InvalidOid;
-
-	for (int waited = 0; ask_to_stop(oid) && waited < STOP_TIMEOUT_MS; waited += 5)
-	{
-		(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, 5, PG_WAIT_EXTENSION);
-		ResetLatch(MyLatch);
-		CHECK_FOR_INTERRUPTS();
-	}
-	return oid;
-}
-
-/* After such a command has succeeded */
-void
-sc_forget_database_if_dropped(const Node *statement, Oid database)
-{
-	if (IsA(statement, DropdbStmt))
-		sc_remove_database(database);
+	/* This context is about to be emptied. */
+	caller = MemoryContextSwitchTo(TopTransactionContext);
+	(void) sc_side_work(look_at_databases, NULL);
+	MemoryContextSwitchTo(caller);
 }

@@ -1,24 +1,37 @@
 /*-------------------------------------------------------------------------
  *
  * launch.h
- *	  Starting and stopping a database's worker.
+ *	  Starting a worker where there is something to pass.
  *
  *-------------------------------------------------------------------------
  */
 #ifndef SNAPCACHE_PRUNE_LAUNCH_H
 #define SNAPCACHE_PRUNE_LAUNCH_H
 
-#include "nodes/nodes.h"
+#include "access/xact.h"
 
-#include "prune/tables.h"
+#include "settings.h"
 
-/* The least time between attempts to start a worker, unless the list changes */
-#define LAUNCH_INTERVAL_MS 2000
+/* How long a database gets no worker after one has failed or was stopped */
+#define LAUNCH_DELAY_MS 2000
 
-extern PrunedDatabase *sc_my_database(void);
-extern void sc_launch_worker(PrunedDatabase *database);
-extern void sc_reload_at_commit(void);
-extern Oid	sc_stop_worker_for(const Node *statement);
-extern void sc_forget_database_if_dropped(const Node *statement, Oid database);
+/* When the transaction began after which this backend last had a turn */
+extern TimestampTz sc_last_launch_turn;
+
+extern void sc_launch_workers(TimestampTz now);
+
+/* Four times in snapcache.debug_prune_min_age or a second, and if the clock has been set back */
+static inline bool
+sc_launch_is_due(TimestampTz last, TimestampTz now)
+{
+	return (uint64) (now - last) >= (uint64) Min(snapcache_prune_min_age, 1000) * 250 + 10000;
+}
+
+/* After a commit: should this backend call sc_launch_workers()? */
+static inline bool
+sc_launch_may_be_due(void)
+{
+	return unlikely(sc_launch_is_due(sc_last_launch_turn, GetCurrentTransactionStartTimestamp()));
+}
 
 #endif							/* SNAPCACHE_PRUNE_LAUNCH_H */

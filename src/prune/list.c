@@ -3,191 +3,296 @@
  * list.c
  *	  The stored list of tables to prune.
  *
- * It is the extension's table snapcache_prune_list, which is thus replicated, dumped
- * and upgraded like any other.  Users cannot write it, so it is accessed as a
- * catalog would be.  The row of a dropped table is ignored until it is deleted.  A
- * table may have several rows, so that none stops a subscription or a restore.
+ * A table is listed by a security label.  So core dumps, restores, upgrades and drops
+ * that with the table, lets only the owner change it, and does not publish it.
+ *
+ * A change invalidates the relcache entries of the table and its partitions, and with
+ * them what each backend remembers of the list.
  *
  *-------------------------------------------------------------------------
  */
 #include "postgres.h"
 
 #include "access/genam.h"
-#include "access/heapam.h"
+#include "access/htup_details.h"
 #include "access/table.h"
 #include "access/xact.h"
-#include "catalog/dependency.h"
 #include "catalog/indexing.h"
-#include "catalog/pg_extension.h"
-#include "storage/bufmgr.h"
+#include "catalog/partition.h"
+#include "catalog/pg_seclabel.h"
+#include "commands/seclabel.h"
 #include "storage/lmgr.h"
+#include "utils/builtins.h"
 #include "utils/fmgroids.h"
+#include "utils/hsearch.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
-#include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
+#include "prune/at_commit.h"
+#include "prune/eligible.h"
 #include "prune/list.h"
+#include "prune/list_table.h"
+#include "quote.h"
 
-/* InvalidOid if this database has no such version of the extension */
-Oid
-sc_list_relid(void)
+#define PROVIDER "snapcache"
+#define LABEL "prune"
+
+typedef struct KnownTable
 {
-	Relation	catalog = table_open(ExtensionRelationId, AccessShareLock);
-	Oid			relid = InvalidOid;
+	Oid			relid;
+	Oid			listed_as;
+} KnownTable;
+
+static HTAB *known_tables = NULL;
+static KnownTable last_known;
+static uint64 invalidations = 0;
+
+static ObjectAddress
+address_of(Oid relid)
+{
+	ObjectAddress address;
+
+	ObjectAddressSet(address, RelationRelationId, relid);
+	return address;
+}
+
+static bool
+has_label(Oid relid)
+{
+	ObjectAddress address = address_of(relid);
+	const char *label = GetSecurityLabel(&address, PROVIDER);
+
+	return label != NULL && strcmp(label, LABEL) == 0;
+}
+
+/* The table and the partitioned tables above it, as far as they still exist */
+static List *
+table_and_ancestors(Oid relid)
+{
+	return lcons_oid(relid, get_rel_relispartition(relid) ? get_partition_ancestors(relid) : NIL);
+}
+
+static Oid
+nearest_listed(Oid relid, List *rows)
+{
+	ListCell   *cell;
+
+	foreach(cell, table_and_ancestors(relid))
+	{
+		if (has_label(lfirst_oid(cell)) || list_member_oid(rows, lfirst_oid(cell)))
+			return lfirst_oid(cell);
+	}
+	return InvalidOid;
+}
+
+/* The table itself or its nearest ancestor that is listed, or InvalidOid */
+Oid
+sc_look_up_listing(Oid relid)
+{
+	List	   *rows;
+
+	(void) sc_read_list_table(false, &rows);
+	return nearest_listed(relid, rows);
+}
+
+static void
+forget_table(Datum arg, Oid relid)
+{
+	KnownTable *known;
+	HASH_SEQ_STATUS scan;
+
+	invalidations++;
+	last_known.relid = InvalidOid;
+	if (OidIsValid(relid))
+	{
+		hash_search(known_tables, &relid, HASH_REMOVE, NULL);
+		return;
+	}
+
+	hash_seq_init(&scan, known_tables);
+	while ((known = hash_seq_search(&scan)) != NULL)
+		hash_search(known_tables, &known->relid, HASH_REMOVE, NULL);
+}
+
+static pg_noinline Oid
+find_table(Oid relid)
+{
+	KnownTable *known;
+
+	if (known_tables == NULL)
+	{
+		HASHCTL		control = {.keysize = sizeof(Oid),.entrysize = sizeof(KnownTable)};
+
+		known_tables = hash_create("snapcache known tables", 16, &control, HASH_ELEM | HASH_BLOBS);
+		CacheRegisterRelcacheCallback(forget_table, 0);
+	}
+
+	known = hash_search(known_tables, &relid, HASH_FIND, NULL);
+	if (known == NULL)
+	{
+		uint64		before = invalidations;
+		List	   *rows;
+		bool		is_complete = sc_read_list_table(false, &rows);
+		Oid			listed_as = nearest_listed(relid, rows);
+
+		if (!is_complete || invalidations != before)
+			return listed_as;
+		known = hash_search(known_tables, &relid, HASH_ENTER, NULL);
+		known->listed_as = listed_as;
+	}
+	last_known = *known;
+	return known->listed_as;
+}
+
+/* The same from a cache */
+pg_attribute_hot Oid
+sc_listed_as(Oid relid)
+{
+	return relid == last_known.relid ? last_known.listed_as : find_table(relid);
+}
+
+/* Those that have our label */
+static List *
+labelled_tables(void)
+{
+	Relation	catalog = table_open(SecLabelRelationId, AccessShareLock);
+	List	   *tables = NIL;
 	ScanKeyData key;
 	SysScanDesc scan;
 	HeapTuple	tuple;
 
-	ScanKeyInit(&key, Anum_pg_extension_extname, BTEqualStrategyNumber, F_NAMEEQ,
-				CStringGetDatum("snapcache"));
-	scan = systable_beginscan(catalog, ExtensionNameIndexId, true, NULL, 1, &key);
-	tuple = systable_getnext(scan);
-	if (HeapTupleIsValid(tuple))
-	{
-		Form_pg_extension extension = (Form_pg_extension) GETSTRUCT(tuple);
-
-		relid = get_relname_relid("snapcache_prune_list", extension->extnamespace);
-		if (OidIsValid(relid) && getExtensionOfObject(RelationRelationId, relid) != extension->oid)
-			relid = InvalidOid;
-	}
+	ScanKeyInit(&key, Anum_pg_seclabel_provider, BTEqualStrategyNumber, F_TEXTEQ, CStringGetTextDatum(PROVIDER));
+	scan = systable_beginscan(catalog, InvalidOid, false, NULL, 1, &key);
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+		tables = lappend_oid(tables, ((FormData_pg_seclabel *) GETSTRUCT(tuple))->objoid);
 	systable_endscan(scan);
 	table_close(catalog, AccessShareLock);
 
-	return relid;
-}
-
-/* This never waits, and may say "yes" for an empty list. */
-bool
-sc_list_may_have_rows(void)
-{
-	Oid			relid = sc_list_relid();
-	Relation	list;
-	bool		result = false;
-
-	if (!OidIsValid(relid))
-		return false;
-	if (!ConditionalLockRelationOid(relid, AccessShareLock))
-		return true;
-
-	list = try_table_open(relid, NoLock);
-	if (list != NULL)
-	{
-		result = RelationGetNumberOfBlocks(list) > 0;
-		table_close(list, NoLock);
-	}
-	UnlockRelationOid(relid, AccessShareLock);
-	return result;
-}
-
-/*
- * The tables that are listed and exist.  Delete the rows of "unwanted" and, if
- * "tidy", those of dropped tables.
- */
-static List *
-scan_list(Relation list, bool tidy, Oid unwanted)
-{
-	Snapshot	snapshot = RegisterSnapshot(GetCatalogSnapshot(RelationGetRelid(list)));
-	SysScanDesc scan = systable_beginscan(list, InvalidOid, false, snapshot, 0, NULL);
-	List	   *tables = NIL;
-	HeapTuple	tuple;
-
-	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
-	{
-		bool		isnull;
-
-		/* 15.20's heap_getattr() calls a function that earlier servers lack. */
-		Oid			relid = DatumGetObjectId(fastgetattr(tuple, 1, RelationGetDescr(list), &isnull));
-		bool		exists = !isnull && SearchSysCacheExists1(RELOID, ObjectIdGetDatum(relid));
-
-		if (exists)
-			tables = lappend_oid(tables, relid);
-		if (exists ? relid == unwanted : tidy)
-			CatalogTupleDelete(list, &tuple->t_self);
-	}
-	systable_endscan(scan);
-	UnregisterSnapshot(snapshot);
-
-	list_sort(tables, list_oid_cmp);
-	list_deduplicate_oid(tables);
 	return tables;
-}
-
-static Relation
-open_list(LOCKMODE lock)
-{
-	Oid			relid = sc_list_relid();
-
-	return OidIsValid(relid) ? try_table_open(relid, lock) : NULL;
 }
 
 /* Their OIDs.  A partitioned table stands for its partitions. */
 List *
 sc_listed_tables(void)
 {
-	Relation	list = open_list(AccessShareLock);
 	List	   *tables;
 
-	if (list == NULL)
-		return NIL;
-	tables = scan_list(list, false, InvalidOid);
-	table_close(list, AccessShareLock);
+	(void) sc_read_list_table(true, &tables);
+	tables = list_concat(tables, labelled_tables());
+	list_sort(tables, list_oid_cmp);
+	list_deduplicate_oid(tables);
 	return tables;
 }
 
-/* Returns whether the table was listed before. */
-static bool
-change_list(Oid relid, bool wanted)
+/*
+ * Whoever changes a label takes this lock first.  The one that SECURITY LABEL takes
+ * on the table would wait for VACUUM, just when that cannot help.
+ */
+static void
+lock_listing(Oid relid)
 {
-	Relation	list = open_list(RowExclusiveLock);
-	bool		was_listed;
+	LockDatabaseObject(SecLabelRelationId, relid, 0, ExclusiveLock);
+}
 
-	if (list == NULL)
-		elog(ERROR, "table \"snapcache_prune_list\" is missing from the extension");
+static void
+announce_change(Oid relid, bool listed)
+{
+	List	   *members = sc_table_and_partitions(relid);
+	ListCell   *cell;
 
-	if (!wanted)
-		LockDatabaseObject(RelationGetRelid(list), relid, 0, ExclusiveLock);
-	was_listed = list_member_oid(scan_list(list, false, wanted ? InvalidOid : relid), relid);
-	if (wanted && !was_listed)
+	foreach(cell, members)
 	{
-		Datum		value = ObjectIdGetDatum(relid);
-		bool		isnull = false;
+		HeapTuple	tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(lfirst_oid(cell)));
 
-		CatalogTupleInsert(list, heap_form_tuple(RelationGetDescr(list), &value, &isnull));
+		if (HeapTupleIsValid(tuple))
+		{
+			CacheInvalidateRelcacheByTuple(tuple);
+			ReleaseSysCache(tuple);
+		}
 	}
-	table_close(list, NoLock);
+	if (listed)
+		sc_after_listing(members);
+}
+
+/* The caller has locked the table.  Returns whether this has changed anything. */
+bool
+sc_change_listing(Oid relid, bool listed)
+{
+	ObjectAddress address = address_of(relid);
+	bool		had_row;
+
+	lock_listing(relid);
+	had_row = sc_change_list_table(relid, listed);
+	if ((had_row || has_label(relid)) == listed)
+		return false;
+
+	SetSecurityLabel(&address, PROVIDER, listed ? LABEL : NULL);
+	announce_change(relid, listed);
 	CommandCounterIncrement();
-
-	return was_listed;
+	return true;
 }
 
-/* These two return whether they have changed anything. */
-bool
-sc_list_add(Oid relid)
-{
-	return !change_list(relid, true);
-}
-
-bool
-sc_list_remove(Oid relid)
-{
-	return change_list(relid, false);
-}
-
-/* Delete the rows of dropped tables, unless that means waiting. */
+/* Called when the extension is dropped, so that no dump names it afterwards */
 void
-sc_list_tidy(void)
+sc_unlist_all(void)
 {
-	Oid			relid = sc_list_relid();
-	Relation	list;
+	ListCell   *cell;
 
-	if (!OidIsValid(relid) || !ConditionalLockRelationOid(relid, ShareRowExclusiveLock))
-		return;
-
-	list = try_table_open(relid, NoLock);
-	if (list != NULL)
+	foreach(cell, labelled_tables())
 	{
-		(void) scan_list(list, true, InvalidOid);
-		table_close(list, NoLock);
-		CommandCounterIncrement();
+		ObjectAddress address = address_of(lfirst_oid(cell));
+
+		SetSecurityLabel(&address, PROVIDER, NULL);
 	}
+	CacheInvalidateRelcacheAll();
+}
+
+/* This must accept whatever a dump has, even a table that DDL has made unfit. */
+void
+sc_require_table(Oid relid)
+{
+	char		kind = get_rel_relkind(relid);
+
+	if (kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE)
+		ereport(ERROR,
+				(errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				 errmsg("only a table can be listed for pruning")));
+}
+
+static void
+check_label(const ObjectAddress *object, const char *label)
+{
+	sc_require_table(object->classId == RelationRelationId && object->objectSubId == 0 ? object->objectId : InvalidOid);
+	if (label != NULL && strcmp(label, LABEL) != 0)
+		ereport(ERROR,
+				(errcode(ERRCODE_INVALID_NAME),
+				 errmsg("%s is not a security label of snapcache", sc_quote_name(label)),
+				 errhint("Use '%s' to list the table for pruning, or NULL.", LABEL)));
+
+	lock_listing(object->objectId);
+	if (has_label(object->objectId) != (label != NULL))
+		announce_change(object->objectId, label != NULL);
+}
+
+/*
+ * SECURITY LABEL without FOR means the only provider, which must not be changed for
+ * the users of another.  So this is put off until a session names us.
+ */
+void
+sc_register_label_provider(void)
+{
+	static bool is_registered = false;
+
+	if (!is_registered)
+		register_label_provider(PROVIDER, check_label);
+	is_registered = true;
+}
+
+bool
+sc_is_our_label(const Node *statement)
+{
+	const char *provider = IsA(statement, SecLabelStmt) ? ((const SecLabelStmt *) statement)->provider : NULL;
+
+	return provider != NULL && strcmp(provider, PROVIDER) == 0;
 }

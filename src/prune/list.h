@@ -8,13 +8,15 @@
 #ifndef SNAPCACHE_PRUNE_LIST_H
 #define SNAPCACHE_PRUNE_LIST_H
 
-#include "nodes/pg_list.h"
+#include "nodes/parsenodes.h"
 
-extern Oid	sc_list_relid(void);
-extern bool sc_list_may_have_rows(void);
+extern Oid	sc_listed_as(Oid relid);
+extern Oid	sc_look_up_listing(Oid relid);
 extern List *sc_listed_tables(void);
-extern bool sc_list_add(Oid relid);
-extern bool sc_list_remove(Oid relid);
-extern void sc_list_tidy(void);
+extern void sc_require_table(Oid relid);
+extern bool sc_change_listing(Oid relid, bool listed);
+extern void sc_unlist_all(void);
+extern void sc_register_label_provider(void);
+extern bool sc_is_our_label(const Node *statement);
 
 #endif							/* SNAPCACHE_PRUNE_LIST_H */

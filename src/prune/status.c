@@ -7,105 +7,87 @@
  */
 #include "postgres.h"
 
-#include "access/xlog.h"
 #include "miscadmin.h"
-#include "utils/lsyscache.h"
+#include "utils/timestamp.h"
 
-#include "pruner/cutoff.h"
+#include "prune/databases.h"
 #include "prune/eligible.h"
 #include "prune/status.h"
 #include "prune/tables.h"
-#include "settings.h"
 
-/* The holder of any of these tables */
-static Holder
-find_holder(List *members, const Holders *holders)
+/* How long a lack of room is reported after a worker has last met it */
+#define SHORT_OF_ROOM_MS 30000
+
+Outlook
+sc_read_outlook(void)
 {
-	Holder		holder = holders->all;
-	ListCell   *cell;
+	Outlook		outlook = {.conditions = sc_read_conditions()};
+	List	   *holders;
 
-	foreach(cell, members)
-	{
-		Oid			member = lfirst_oid(cell);
-
-		if (holder.reason != HOLD_NONE)
-			break;
-
-		if ((holders->followed & sc_table_bit(member)) != 0)
-		{
-			holder.reason = HOLD_CURSOR;
-			holder.pid = holders->cursor_owner;
-		}
-		else if (holders->key_locker != 0 && sc_is_referenced_nowait(member))
-		{
-			holder.reason = HOLD_MAY_LOCK_KEYS;
-			holder.pid = holders->key_locker;
-		}
-	}
-	return holder;
+	(void) sc_find_holders_and_victims(true, &holders);
+	outlook.verdicts = sc_judge_lasting(holders, &outlook.conditions);
+	return outlook;
 }
 
-/* Is any of these tables paused after an error? */
-static bool
-any_is_paused(List *members)
+/* For a table of this database, with its partitions */
+Obstacle
+sc_obstacle_for(const Outlook *outlook, Oid relid)
 {
-	bool		paused = false;
+	TableTraits traits = {0};
+
+	if (outlook->verdicts != NIL)
+		traits = sc_combined_traits(relid);
+	return sc_find_obstacle(outlook->verdicts, &outlook->conditions, MyDatabaseId, &traits);
+}
+
+/* What keeps a worker from getting to a table, as a clause, or NULL */
+static const char *
+why_no_work(const Outlook *outlook, Oid relid)
+{
+	const PrunedDatabase *database = sc_my_database(false);
+	bool		all_have_room = true;
 	ListCell   *cell;
 
-	LWLockAcquire(sc_prune_lock, LW_SHARED);
-	foreach(cell, members)
+	foreach(cell, sc_table_and_partitions(relid))
 	{
-		PrunedTable *table = sc_find_table(lfirst_oid(cell));
+		TableState	state;
 
-		paused |= table != NULL && sc_table_is_paused(table);
+		all_have_room &= sc_read_table(lfirst_oid(cell), &state);
+		if (sc_table_is_paused(&state))
+			return "the worker has failed to read or prune it; see the server log";
 	}
-	LWLockRelease(sc_prune_lock);
 
-	return paused;
+	if (outlook->verdicts == NIL)
+		return NULL;
+	if (database == NULL ? sc_room_for_databases() == 0 :
+		!all_have_room && sc_room_for_tables() == 0 &&
+		!TimestampDifferenceExceeds(database->short_of_room, outlook->conditions.ages.now, SHORT_OF_ROOM_MS))
+		return "too many tables and partitions are being pruned; increase \"snapcache.prune_max_tables\"";
+	if (database == NULL || !database->waits)
+		return NULL;
+	return database->no_slot ? "no background worker slot is free; increase \"max_worker_processes\"" :
+		"this database waits for its turn; increase \"snapcache.prune_max_workers\"";
 }
 
 /* For a table that is listed.  This waits for no table's lock. */
 PruneStatus
-sc_prune_status(Oid relid)
+sc_prune_status(const Outlook *outlook, Oid relid)
 {
 	PruneStatus status = {.reason = sc_why_not_prunable(relid, false)};
-	PrunedDatabase database = {0};
-	PrunedDatabase *shared;
-	PrunedTable *table;
-	List	   *members;
-	Holder		holder;
+	TableState	state;
 
-	LWLockAcquire(sc_prune_lock, LW_SHARED);
-	shared = sc_find_database(MyDatabaseId);
-	if (shared != NULL)
-		database = *shared;
-	table = sc_find_table(relid);
-	if (table != NULL)
+	(void) sc_read_table(relid, &state);
+	status.removed = (int64) state.removed;
+	status.last_pruned = state.last_pruned;
+
+	if (status.reason == NULL)
+		status.reason = sc_hold_text(outlook->conditions.server);
+	if (status.reason == NULL)
 	{
-		status.removed = (int64) pg_atomic_read_u64(&table->removed);
-		status.last_pruned = (TimestampTz) pg_atomic_read_u64(&table->last_pruned);
-	}
-	LWLockRelease(sc_prune_lock);
+		Obstacle	obstacle = sc_obstacle_for(outlook, relid);
 
-	if (status.reason != NULL)
-		return status;
-
-	members = sc_table_and_partitions(relid);
-	if (RecoveryInProgress())
-		status.reason = "this server is a standby, and replays what its primary prunes";
-	else if (!snapcache_enabled)
-		status.reason = "\"snapcache.enabled\" is off";
-	else if (database.no_slot)
-		status.reason = "no background worker slot is free; increase \"max_worker_processes\"";
-	else if (database.too_many && (table == NULL || get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE))
-		status.reason = "too many tables and partitions are listed; increase \"snapcache.prune_max_tables\"";
-	else if (any_is_paused(members))
-		status.reason = "the worker has failed to read or prune it; see the server log";
-	else
-	{
-		holder = find_holder(members, &database.holders);
-		status.reason = sc_hold_text(holder.reason);
-		status.holder_pid = holder.pid;
+		status.holder = obstacle.holder;
+		status.reason = obstacle.holder != NULL ? sc_hold_text(obstacle.reason) : why_no_work(outlook, relid);
 	}
 	return status;
 }

@@ -1,234 +1,264 @@
 /*-------------------------------------------------------------------------
  *
  * tables.c
- *	  Shared state of the tables that are pruned, and of their databases.
+ *	  Shared state of the tables that are being pruned.
  *
- * Both arrays are searched from end to end, as far as they have been used.  Callers
- * remember what they find until the generation changes.
+ * A table gets an entry when a worker first looks at it.  If there is no room, the entry
+ * that has been unused for longest gives way, once no snapshot can meet its gaps.
+ *
+ * tables_lock guards which entries exist, and an entry's spinlock its contents.  Only a
+ * worker, and whoever drops a table that has an entry, takes tables_lock exclusively.
+ * Views hold it for one lookup at a time.
  *
  *-------------------------------------------------------------------------
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "postmaster/autovacuum.h"
 #include "storage/ipc.h"
+#include "storage/procarray.h"
 #include "storage/shmem.h"
+#include "storage/spin.h"
 #include "utils/timestamp.h"
 
+#include "hold/xid_clock.h"
 #include "prune/tables.h"
 #include "settings.h"
 #include "state.h"
 
-typedef struct Directory
+#define TABLES_TRANCHE "SnapcachePrune"
+
+/* An entry is safe for so long after its use, and a vain search is not repeated. */
+#define EVICTION_MS 1000
+
+#define LATELY_MS 5000
+
+typedef struct TableKey
 {
-	pg_atomic_uint32 generation;
-	int			ntables;		/* entries that have ever been used */
-	int			ndatabases;
-} Directory;
+	Oid			database;
+	Oid			relid;
+} TableKey;
 
-LWLock	   *sc_prune_lock = NULL;
-PrunedTable *sc_pruned_tables = NULL;
-pg_atomic_uint32 *sc_generation = NULL;
-
-static Directory *directory = NULL;
-static PrunedDatabase *databases = NULL;
-
-static Size
-shmem_size(void)
+typedef struct TableEntry
 {
-	return add_size(PG_CACHE_LINE_SIZE,
-					mul_size(snapcache_prune_max_tables, sizeof(PrunedTable) + sizeof(PrunedDatabase)));
-}
+	TableKey	key;
+	slock_t		mutex;
+	TimestampTz last_used;
+	TableState	state;
+} TableEntry;
+
+static LWLock *tables_lock = NULL;
+static HTAB *tables = NULL;
 
 void
 sc_tables_shmem_request(void)
 {
-	RequestAddinShmemSpace(shmem_size());
-	sc_request_named_lock("SnapcachePrune");
+	RequestAddinShmemSpace(hash_estimate_size(snapcache_prune_max_tables, sizeof(TableEntry)));
+	sc_request_named_lock(TABLES_TRANCHE);
 }
 
 void
 sc_tables_shmem_init(void)
 {
-	bool		found;
+	HASHCTL		control = {.keysize = sizeof(TableKey),.entrysize = sizeof(TableEntry)};
 
-	sc_prune_lock = sc_named_lock("SnapcachePrune");
-	directory = ShmemInitStruct("snapcache pruned tables", shmem_size(), &found);
-	sc_generation = &directory->generation;
-	sc_pruned_tables = (PrunedTable *) ((char *) directory + PG_CACHE_LINE_SIZE);
-	databases = (PrunedDatabase *) (sc_pruned_tables + snapcache_prune_max_tables);
-	if (found)
-		return;
-
-	pg_atomic_init_u32(&directory->generation, 1);
-	directory->ntables = directory->ndatabases = 0;
+	tables_lock = sc_named_lock(TABLES_TRANCHE);
+	tables = ShmemInitHash("snapcache pruned tables", snapcache_prune_max_tables, snapcache_prune_max_tables,
+						   &control, HASH_ELEM | HASH_BLOBS);
 }
 
-/* Make backends look up their database and tables again. */
-void
-sc_tables_changed(void)
+/* Returns NULL if it has no entry.  The caller may do only what a spinlock allows. */
+TableState *
+sc_lock_table(Oid relid)
 {
-	pg_atomic_fetch_add_u32(&directory->generation, 1);
-}
+	TableKey	key = {MyDatabaseId, relid};
+	TableEntry *entry;
 
-/* Caller holds sc_prune_lock. */
-PrunedDatabase *
-sc_find_database(Oid database)
-{
-	for (int i = 0; i < directory->ndatabases; i++)
+	LWLockAcquire(tables_lock, LW_SHARED);
+	entry = hash_search(tables, &key, HASH_FIND, NULL);
+	if (entry == NULL)
 	{
-		if (databases[i].database == database)
-			return &databases[i];
-	}
-	return NULL;
-}
-
-/* Find or make our database's entry.  Returns NULL if there is no room. */
-PrunedDatabase *
-sc_enter_database(void)
-{
-	PrunedDatabase *entry = sc_find_database(MyDatabaseId);
-
-	Assert(LWLockHeldByMeInMode(sc_prune_lock, LW_EXCLUSIVE));
-	if (entry != NULL)
-		return entry;
-
-	entry = sc_find_database(InvalidOid);
-	if (entry == NULL && directory->ndatabases < snapcache_prune_max_tables)
-		entry = &databases[directory->ndatabases++];
-	if (entry != NULL)
-	{
-		memset(entry, 0, sizeof(PrunedDatabase));
-		entry->database = MyDatabaseId;
-	}
-	return entry;
-}
-
-/* For a database that has been dropped */
-void
-sc_remove_database(Oid database)
-{
-	PrunedDatabase *entry;
-
-	LWLockAcquire(sc_prune_lock, LW_EXCLUSIVE);
-	entry = sc_find_database(database);
-	if (entry != NULL)
-		entry->database = InvalidOid;
-	for (int i = 0; i < directory->ntables; i++)
-	{
-		if (sc_pruned_tables[i].database == database)
-			sc_pruned_tables[i].database = InvalidOid;
-	}
-	LWLockRelease(sc_prune_lock);
-}
-
-/* In our database.  Caller holds sc_prune_lock. */
-PrunedTable *
-sc_find_table(Oid relid)
-{
-	for (PrunedTable *table = sc_pruned_tables; table < sc_pruned_tables + directory->ntables; table++)
-	{
-		if (table->relid == relid && table->database == MyDatabaseId)
-			return table;
-	}
-	return NULL;
-}
-
-/* Find or make a table's entry.  Returns NULL if there is no room. */
-PrunedTable *
-sc_enter_table(Oid relid)
-{
-	PrunedTable *table = sc_find_table(relid);
-	int			place = 0;
-
-	Assert(LWLockHeldByMeInMode(sc_prune_lock, LW_EXCLUSIVE));
-	if (table != NULL)
-		return table;
-
-	while (place < directory->ntables && OidIsValid(sc_pruned_tables[place].database))
-		place++;
-	if (place == snapcache_prune_max_tables)
+		LWLockRelease(tables_lock);
 		return NULL;
-	directory->ntables = Max(directory->ntables, place + 1);
+	}
+	SpinLockAcquire(&entry->mutex);
+	return &entry->state;
+}
 
-	table = &sc_pruned_tables[place];
-	table->database = MyDatabaseId;
-	table->relid = relid;
-	table->listed = table->unnoted = false;
-	pg_atomic_init_u64(&table->newest_gap, 0);
-	pg_atomic_init_u64(&table->failed_at, 0);
-	pg_atomic_init_u64(&table->removed, 0);
-	pg_atomic_init_u64(&table->last_pruned, 0);
-	return table;
+static inline TableEntry *
+entry_of(TableState *state)
+{
+	return (TableEntry *) ((char *) state - offsetof(TableEntry, state));
+}
+
+void
+sc_unlock_table(TableState *state)
+{
+	SpinLockRelease(&entry_of(state)->mutex);
+	LWLockRelease(tables_lock);
+}
+
+/* Without an entry, this zeroes the copy and returns false. */
+bool
+sc_read_table(Oid relid, TableState *copy)
+{
+	TableState *state = sc_lock_table(relid);
+
+	memset(copy, 0, sizeof(TableState));
+	if (state == NULL)
+		return false;
+
+	*copy = *state;
+	sc_unlock_table(state);
+	return true;
+}
+
+/* Caller holds tables_lock exclusively. */
+static bool
+evict(uint64 oldest_here, uint64 oldest_anywhere, TimestampTz now)
+{
+	TableEntry *victim = NULL;
+	TableEntry *entry;
+	HASH_SEQ_STATUS scan;
+
+	hash_seq_init(&scan, tables);
+	while ((entry = hash_seq_search(&scan)) != NULL)
+	{
+		if (entry->state.gaps.updater < (entry->key.database == MyDatabaseId ? oldest_here : oldest_anywhere) &&
+			TimestampDifferenceExceeds(entry->last_used, now, EVICTION_MS) &&
+			(victim == NULL || entry->last_used < victim->last_used))
+			victim = entry;
+	}
+	return victim != NULL && hash_search(tables, &victim->key, HASH_REMOVE, NULL) != NULL;
+}
+
+/*
+ * Called by a worker before it looks at a table.  No snapshot of its database has
+ * an xmin before "oldest".  Returns false if there is no room.
+ */
+bool
+sc_enter_table(Oid relid, uint64 oldest, TimestampTz now)
+{
+	static TimestampTz last_failure = 0;
+	TableKey	key = {MyDatabaseId, relid};
+	TableState *state = sc_lock_table(relid);
+	TableEntry *entry = NULL;
+	uint64		oldest_anywhere = 0;
+
+	if (state != NULL)
+	{
+		entry_of(state)->last_used = now;
+		sc_unlock_table(state);
+		return true;
+	}
+
+	if (sc_room_for_tables() == 0)
+	{
+		if (now >= last_failure && !TimestampDifferenceExceeds(last_failure, now, EVICTION_MS))
+			return false;
+		oldest_anywhere = sc_widen_xid(oldest, GetOldestNonRemovableTransactionId(NULL));
+	}
+
+	LWLockAcquire(tables_lock, LW_EXCLUSIVE);
+	if (sc_room_for_tables() > 0 || evict(oldest, oldest_anywhere, now))
+	{
+		entry = hash_search(tables, &key, HASH_ENTER, NULL);
+		SpinLockInit(&entry->mutex);
+		entry->last_used = now;
+		memset(&entry->state, 0, sizeof(TableState));
+	}
+	else
+		last_failure = now;
+	LWLockRelease(tables_lock);
+
+	return entry != NULL;
+}
+
+/* Has a worker been at a table, of any database, in the last few seconds? */
+bool
+sc_was_pruned_lately(Oid database, Oid relid)
+{
+	TableKey	key = {database, relid};
+	TimestampTz last_used = 0;
+	TableEntry *entry;
+
+	LWLockAcquire(tables_lock, LW_SHARED);
+	entry = hash_search(tables, &key, HASH_FIND, NULL);
+	if (entry != NULL)
+	{
+		SpinLockAcquire(&entry->mutex);
+		last_used = entry->last_used;
+		SpinLockRelease(&entry->mutex);
+	}
+	LWLockRelease(tables_lock);
+
+	return !TimestampDifferenceExceeds(last_used, GetCurrentTimestamp(), LATELY_MS);
+}
+
+/* Without tables_lock, this is a hint. */
+int
+sc_room_for_tables(void)
+{
+	return snapcache_prune_max_tables - (int) hash_get_num_entries(tables);
+}
+
+/* For a table that has been dropped */
+void
+sc_remove_table(Oid relid)
+{
+	TableKey	key = {MyDatabaseId, relid};
+
+	LWLockAcquire(tables_lock, LW_EXCLUSIVE);
+	hash_search(tables, &key, HASH_REMOVE, NULL);
+	LWLockRelease(tables_lock);
+}
+
+/* And for a database */
+void
+sc_remove_tables_of(Oid database)
+{
+	TableEntry *entry;
+	HASH_SEQ_STATUS scan;
+
+	LWLockAcquire(tables_lock, LW_EXCLUSIVE);
+	hash_seq_init(&scan, tables);
+	while ((entry = hash_seq_search(&scan)) != NULL)
+	{
+		if (entry->key.database == database)
+			hash_search(tables, &entry->key, HASH_REMOVE, NULL);
+	}
+	LWLockRelease(tables_lock);
+}
+
+/* Any table that matches, or InvalidOid.  The function is called under a spinlock. */
+Oid
+sc_search_tables(bool (*matches) (const TableState *state, void *arg), void *arg)
+{
+	Oid			found = InvalidOid;
+	TableEntry *entry;
+	HASH_SEQ_STATUS scan;
+
+	LWLockAcquire(tables_lock, LW_SHARED);
+	hash_seq_init(&scan, tables);
+	while ((entry = hash_seq_search(&scan)) != NULL)
+	{
+		SpinLockAcquire(&entry->mutex);
+		if (entry->key.database == MyDatabaseId && matches(&entry->state, arg))
+			found = entry->key.relid;
+		SpinLockRelease(&entry->mutex);
+	}
+	LWLockRelease(tables_lock);
+
+	return found;
 }
 
 /*
  * An error on one of a table's pages ends the worker, and is likely to recur.  So
  * the next worker leaves that table alone, for as long as autovacuum would.
  */
-void
-sc_pause_table(PrunedTable *table)
-{
-	pg_atomic_write_u64(&table->failed_at, GetCurrentTimestamp());
-	table->unnoted = true;
-}
-
 bool
-sc_table_is_paused(PrunedTable *table)
+sc_table_is_paused(const TableState *state)
 {
-	TimestampTz failed_at = (TimestampTz) pg_atomic_read_u64(&table->failed_at);
-
-	return failed_at != 0 && GetCurrentTimestamp() < failed_at + autovacuum_naptime * USECS_PER_SEC;
-}
-
-/* Returns whether that has changed any.  Caller holds sc_prune_lock. */
-bool
-sc_unlist_tables_except(bool (*is_listed) (Oid relid))
-{
-	bool		changed = false;
-
-	for (PrunedTable *table = sc_pruned_tables; table < sc_pruned_tables + directory->ntables; table++)
-	{
-		if (table->database == MyDatabaseId && table->listed && !is_listed(table->relid))
-		{
-			table->listed = false;
-			changed = true;
-		}
-	}
-	return changed;
-}
-
-/* Free the entries of unlisted tables, once no snapshot can meet their gaps. */
-void
-sc_remove_unlisted(uint64 oldest)
-{
-	LWLockAcquire(sc_prune_lock, LW_EXCLUSIVE);
-	for (PrunedTable *table = sc_pruned_tables; table < sc_pruned_tables + directory->ntables; table++)
-	{
-		if (table->database == MyDatabaseId && !table->listed &&
-			pg_atomic_read_u64(&table->newest_gap) < oldest)
-			table->database = InvalidOid;
-	}
-	LWLockRelease(sc_prune_lock);
-}
-
-/*
- * Returns the table if it has a gap from xmin on, or else InvalidOid.  Given
- * InvalidOid, returns any such table.
- */
-Oid
-sc_find_gap(Oid relid, uint64 xmin)
-{
-	Oid			found = InvalidOid;
-
-	LWLockAcquire(sc_prune_lock, LW_SHARED);
-	for (PrunedTable *table = sc_pruned_tables; table < sc_pruned_tables + directory->ntables; table++)
-	{
-		if ((table->relid == relid || !OidIsValid(relid)) && table->database == MyDatabaseId &&
-			pg_atomic_read_u64(&table->newest_gap) >= xmin)
-			found = table->relid;
-	}
-	LWLockRelease(sc_prune_lock);
-
-	return found;
+	return state->failed_at != 0 && GetCurrentTimestamp() < state->failed_at + autovacuum_naptime * USECS_PER_SEC;
 }

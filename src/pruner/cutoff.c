@@ -11,16 +11,16 @@
 
 /* Would the blocker of an earlier PageCutoff still lower that? */
 bool
-sc_is_still_blocked(const PruneHorizon *horizon, const Blocker *blocker, bool (*is_running) (TransactionId xid))
+sc_is_still_blocked(const Survey *survey, const Blocker *blocker, bool (*is_running) (TransactionId xid))
 {
 	if (blocker->xmax == 0)
-		return blocker->xmin >= horizon->oldest && is_running((TransactionId) blocker->xmin);
+		return blocker->xmin >= survey->oldest && is_running((TransactionId) blocker->xmin);
 
-	for (const PassedRange *range = horizon->ranges; range < horizon->ranges + horizon->nranges; range++)
+	for (const PassedRange *range = survey->ranges; range < survey->ranges + survey->nranges; range++)
 	{
 		if (range->xmin <= blocker->xmin && range->xmax >= blocker->xmax &&
-			(range->followed & blocker->followed) == blocker->followed &&
-			range->may_lock_keys >= blocker->may_lock_keys)
+			(range->hold.followed & blocker->hold.followed) == blocker->hold.followed &&
+			range->hold.may_lock_keys >= blocker->hold.may_lock_keys)
 			return true;
 	}
 	return false;
@@ -35,26 +35,26 @@ distance(const PassedRange *a, const PassedRange *b)
 
 /* If there is no room, the nearest range grows to cover the new one. */
 void
-sc_horizon_add_range(PruneHorizon *horizon, const PassedRange *range)
+sc_add_range(Survey *survey, const PassedRange *range)
 {
 	PassedRange *nearest = NULL;
 
-	horizon->oldest = Min(horizon->oldest, range->xmin);
-	for (PassedRange *other = horizon->ranges; other < horizon->ranges + horizon->nranges; other++)
+	survey->oldest = Min(survey->oldest, range->xmin);
+	for (PassedRange *other = survey->ranges; other < survey->ranges + survey->nranges; other++)
 	{
 		if (nearest == NULL || distance(other, range) < distance(nearest, range))
 			nearest = other;
 	}
 
-	if (nearest == NULL || (distance(nearest, range) > 0 && horizon->nranges < MAX_PASSED_RANGES))
+	if (nearest == NULL || (distance(nearest, range) > 0 && survey->nranges < MAX_PASSED_RANGES))
 	{
-		horizon->ranges[horizon->nranges++] = *range;
+		survey->ranges[survey->nranges++] = *range;
 		return;
 	}
 	nearest->xmin = Min(nearest->xmin, range->xmin);
 	nearest->xmax = Max(nearest->xmax, range->xmax);
-	nearest->followed |= range->followed;
-	nearest->may_lock_keys |= range->may_lock_keys;
+	nearest->hold.followed |= range->hold.followed;
+	nearest->hold.may_lock_keys |= range->hold.may_lock_keys;
 }
 
 static bool
@@ -75,24 +75,24 @@ lower(PageCutoff *page, Blocker blocker)
 
 /* The limit for this table and this moment, whatever a page has */
 static PageCutoff
-table_cutoff(const PruneHorizon *horizon, const TableTraits *table, bool (*has_committed) (TransactionId xid))
+table_cutoff(const Survey *survey, const TableTraits *table, bool (*has_committed) (TransactionId xid))
 {
-	PageCutoff	page = {.cutoff = horizon->limit};
+	PageCutoff	page = {.cutoff = survey->limit};
 
 	/* Unless a writer has committed, no committed updater is its subxid. */
-	for (int i = 0; i < horizon->nwriters; i++)
+	for (int i = 0; i < survey->nwriters; i++)
 	{
-		if (has_committed((TransactionId) horizon->writers[i]))
-			page.cutoff = Min(page.cutoff, horizon->writers[i]);
+		if (has_committed((TransactionId) survey->writers[i]))
+			page.cutoff = Min(page.cutoff, survey->writers[i]);
 	}
 
-	for (const PassedRange *range = horizon->ranges; range < horizon->ranges + horizon->nranges; range++)
+	for (const PassedRange *range = survey->ranges; range < survey->ranges + survey->nranges; range++)
 	{
 		Blocker		follower = *range;
 
-		follower.followed &= table->bit;
-		follower.may_lock_keys &= table->referenced;
-		if (follower.followed != 0 || follower.may_lock_keys)
+		follower.hold.followed &= table->bit;
+		follower.hold.may_lock_keys &= table->referenced;
+		if (follower.hold.followed != 0 || follower.hold.may_lock_keys)
 			lower(&page, follower);
 	}
 	return page;
@@ -103,11 +103,11 @@ table_cutoff(const PruneHorizon *horizon, const TableTraits *table, bool (*has_c
  * can't change until it has been pruned.  Their updaters may commit at any time.
  */
 PageCutoff
-sc_page_cutoff(const PruneHorizon *horizon, const TableTraits *table,
+sc_page_cutoff(const Survey *survey, const TableTraits *table,
 			   UpdatedVersion *versions, int nversions,
 			   bool (*has_committed) (TransactionId xid))
 {
-	PageCutoff	page = table_cutoff(horizon, table, has_committed);
+	PageCutoff	page = table_cutoff(survey, table, has_committed);
 	uint64		limit = page.cutoff;
 	bool		is_held = page.blocker.xmin != 0;
 	bool		any_too_new = false;
@@ -120,7 +120,7 @@ sc_page_cutoff(const PruneHorizon *horizon, const TableTraits *table,
 			lower(&page, updater);
 		version->goes_alone = version->is_single && version->committed && version->updater < limit;
 
-		for (const PassedRange *range = horizon->ranges; range < horizon->ranges + horizon->nranges; range++)
+		for (const PassedRange *range = survey->ranges; range < survey->ranges + survey->nranges; range++)
 		{
 			Blocker		reader = {.xmin = range->xmin,.xmax = range->xmax};
 
@@ -150,14 +150,21 @@ sc_page_cutoff(const PruneHorizon *horizon, const TableTraits *table,
 	return page;
 }
 
-/* Could a passed snapshot have followed a chain through a version that goes? */
-bool
-sc_leaves_gap(const PruneHorizon *horizon, const PageCutoff *page)
+/*
+ * Which passed snapshots could have followed a chain through a version that goes?
+ * All zero if none.
+ */
+Gaps
+sc_gaps_left(const Survey *survey, const PageCutoff *page, bool only_lockers)
 {
-	for (int i = 0; i < horizon->nranges; i++)
+	Gaps		gaps = {0};
+
+	for (const PassedRange *range = survey->ranges; range < survey->ranges + survey->nranges; range++)
 	{
-		if (page->newest_removed >= horizon->ranges[i].xmin)
-			return true;
+		if (page->newest_removed < range->xmin || (only_lockers && !range->hold.may_lock_keys))
+			continue;
+		gaps.updater = page->newest_removed;
+		gaps.xmax = Max(gaps.xmax, range->xmax);
 	}
-	return false;
+	return gaps;
 }

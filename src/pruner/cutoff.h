@@ -3,7 +3,7 @@
  * cutoff.h
  *	  How far a page may be pruned.
  *
- * docs/pruning-design.md has the argument.  Xids are 64-bit here, so that they can
+ * docs/pruning-design.md has the argument.  Xids are wide here, so that they can
  * be kept for any time and compared as numbers.
  *
  *-------------------------------------------------------------------------
@@ -11,22 +11,21 @@
 #ifndef SNAPCACHE_PRUNER_CUTOFF_H
 #define SNAPCACHE_PRUNER_CUTOFF_H
 
-#include "access/transam.h"
+#include "hold/verdict.h"
+#include "prune/tables.h"
 
 #define MAX_PASSED_RANGES	64
-#define MAX_PASSED_WRITERS	32
 
 /* Covers one or more snapshots of the backends that are passed */
 typedef struct PassedRange
 {
 	uint64		xmin;
 	uint64		xmax;
-	uint64		followed;		/* tables whose chains a cursor may follow */
-	bool		may_lock_keys;	/* may it check a foreign key? */
+	TableHold	hold;
 } PassedRange;
 
 /* This stays valid however old it gets, but only as a whole. */
-typedef struct PruneHorizon
+typedef struct Survey
 {
 	/*
 	 * Every snapshot that no range covers, present or future, sees each xid
@@ -34,11 +33,13 @@ typedef struct PruneHorizon
 	 */
 	uint64		limit;
 	uint64		oldest;			/* what limit would be if nobody were passed */
+	uint64		next_xid;		/* as read after the round has taken its pages */
+	uint32		followers;		/* for sc_announce_gap() */
 	int			nranges;
 	int			nwriters;
 	PassedRange ranges[MAX_PASSED_RANGES];
 	uint64		writers[MAX_PASSED_WRITERS];
-} PruneHorizon;
+} Survey;
 
 /* A row version whose updater or deleter is not known to have aborted */
 typedef struct UpdatedVersion
@@ -50,13 +51,6 @@ typedef struct UpdatedVersion
 	bool		goes_alone;		/* output: is it to go, though the cutoff
 								 * keeps it? */
 } UpdatedVersion;
-
-/* What the cutoff needs to know of a table */
-typedef struct TableTraits
-{
-	uint64		bit;			/* see sc_table_bit() */
-	bool		referenced;		/* by a foreign key */
-} TableTraits;
 
 /*
  * Who has lowered a cutoff to xmin: a range, with those of its fields that matter;
@@ -73,26 +67,12 @@ typedef struct PageCutoff
 	bool		keeps_some;		/* will an updated version remain? */
 } PageCutoff;
 
-extern void sc_horizon_add_range(PruneHorizon *horizon, const PassedRange *range);
-extern bool sc_is_still_blocked(const PruneHorizon *horizon, const Blocker *blocker,
+extern void sc_add_range(Survey *survey, const PassedRange *range);
+extern bool sc_is_still_blocked(const Survey *survey, const Blocker *blocker,
 								bool (*is_running) (TransactionId xid));
-extern bool sc_leaves_gap(const PruneHorizon *horizon, const PageCutoff *page);
-extern PageCutoff sc_page_cutoff(const PruneHorizon *horizon, const TableTraits *table,
+extern Gaps sc_gaps_left(const Survey *survey, const PageCutoff *page, bool only_lockers);
+extern PageCutoff sc_page_cutoff(const Survey *survey, const TableTraits *table,
 								 UpdatedVersion *versions, int nversions,
 								 bool (*has_committed) (TransactionId xid));
-
-/* The 64-bit form of an xid that is within 2^31 of a known one */
-static inline uint64
-sc_xid_near(uint64 known, TransactionId xid)
-{
-	return TransactionIdIsNormal(xid) ? known + (int32) (xid - (TransactionId) known) : 0;
-}
-
-/* A set of tables is 64 bits.  Tables that share one hold each other back. */
-static inline uint64
-sc_table_bit(Oid relid)
-{
-	return UINT64CONST(1) << ((relid * 0x9E3779B1U) >> 26);
-}
 
 #endif							/* SNAPCACHE_PRUNER_CUTOFF_H */

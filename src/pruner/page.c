@@ -33,8 +33,8 @@ describe_version(HeapTuple tuple, Buffer buffer, uint64 known_xid, UpdatedVersio
 		updater = HeapTupleHeaderGetUpdateXid(header);
 	}
 
-	version->inserter = sc_xid_near(known_xid, HeapTupleHeaderGetXmin(header));
-	version->updater = sc_xid_near(known_xid, updater);
+	version->inserter = sc_widen_xid(known_xid, HeapTupleHeaderGetXmin(header));
+	version->updater = sc_widen_xid(known_xid, updater);
 	version->committed = state == HEAPTUPLE_RECENTLY_DEAD;
 	version->is_single = (header->t_infomask2 & (HEAP_ONLY_TUPLE | HEAP_HOT_UPDATED)) == 0;
 	return true;
@@ -91,14 +91,23 @@ remove_versions(Relation relation, Buffer buffer, const PageCutoff *page,
 	return count;
 }
 
+/* Returns false if the page must be left as it is, for now. */
+static bool
+announce_gaps(const Survey *survey, Relation relation, const PageCutoff *page)
+{
+	Gaps		gaps = sc_gaps_left(survey, page, false);
+
+	return gaps.updater == 0 ||
+		sc_announce_gap(RelationGetRelid(relation), gaps, sc_gaps_left(survey, page, true), survey->followers);
+}
+
 PageResult
 sc_prune_page(const Survey *survey, const OpenTable *table, BlockNumber block, BufferAccessStrategy strategy)
 {
-	const PruneHorizon *horizon = &survey->horizon;
 	PageResult	result = {.outcome = PAGE_BUSY};
 	UpdatedVersion versions[MaxHeapTuplesPerPage];
 	OffsetNumber offsets[MaxHeapTuplesPerPage];
-	int			nversions;
+	int			nversions = 0;
 	Buffer		buffer = ReadBufferExtended(table->relation, MAIN_FORKNUM, block, RBM_NORMAL, strategy);
 	PageCutoff	page;
 	Size		free_space;
@@ -109,9 +118,12 @@ sc_prune_page(const Survey *survey, const OpenTable *table, BlockNumber block, B
 		return result;
 	}
 
-	nversions = find_updated_versions(table->relation, buffer, horizon->limit, versions, offsets);
-	page = sc_page_cutoff(horizon, &table->traits, versions, nversions, TransactionIdDidCommit);
-	if (sc_leaves_gap(horizon, &page) && !sc_announce_gap(table->shared, page.newest_removed, survey->followers))
+	/* To look at its rows would set hint bits, and have the page written. */
+	if (TransactionIdIsValid(((PageHeader) BufferGetPage(buffer))->pd_prune_xid))
+		nversions = find_updated_versions(table->relation, buffer, survey->limit, versions, offsets);
+
+	page = sc_page_cutoff(survey, &table->traits, versions, nversions, TransactionIdDidCommit);
+	if (!announce_gaps(survey, table->relation, &page))
 	{
 		UnlockReleaseBuffer(buffer);
 		return result;

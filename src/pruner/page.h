@@ -11,7 +11,7 @@
 #include "storage/bufmgr.h"
 #include "utils/rel.h"
 
-#include "pruner/survey.h"
+#include "pruner/cutoff.h"
 
 typedef enum PageOutcome
 {
@@ -26,7 +26,6 @@ typedef struct OpenTable
 	Relation	relation;
 	BlockNumber nblocks;
 	TableTraits traits;
-	PrunedTable *shared;
 } OpenTable;
 
 typedef struct PageResult

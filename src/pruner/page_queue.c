@@ -77,20 +77,20 @@ sc_queue_page(PageKey key, uint64 next_xid, const Blocker *blocker)
  * horizon has passed are left to core.
  */
 bool
-sc_next_page(const PruneHorizon *horizon, uint64 next_xid, PageKey *key)
+sc_next_page(const Survey *survey, PageKey *key)
 {
 	while (!dlist_is_empty(&in_line))
 	{
 		QueuedPage *page = dlist_head_element(QueuedPage, node, &in_line);
-		bool		is_ours = horizon->oldest < Min(page->changed_before, horizon->limit);
+		bool		is_ours = survey->oldest < Min(page->changed_before, survey->limit);
 
-		if (page->ready_at > horizon->limit)
+		if (page->ready_at > survey->limit)
 			break;
 
 		dlist_delete(&page->node);
-		if (!is_ours && page->changed_before > horizon->limit)
+		if (!is_ours && page->changed_before > survey->limit)
 		{
-			line_up(page, next_xid);
+			line_up(page, survey->next_xid);
 			continue;
 		}
 
@@ -104,7 +104,7 @@ sc_next_page(const PruneHorizon *horizon, uint64 next_xid, PageKey *key)
 
 /* Put back in line the pages whose blockers have ended. */
 void
-sc_unblock_pages(const PruneHorizon *horizon, uint64 next_xid)
+sc_unblock_pages(const Survey *survey)
 {
 	dlist_mutable_iter iter;
 	const Blocker *remaining = NULL;
@@ -118,14 +118,25 @@ sc_unblock_pages(const PruneHorizon *horizon, uint64 next_xid)
 			page->blocker.xmin == remaining->xmin)
 			continue;
 
-		if (sc_is_still_blocked(horizon, &page->blocker, TransactionIdIsInProgress))
+		if (sc_is_still_blocked(survey, &page->blocker, TransactionIdIsInProgress))
 			remaining = &page->blocker;
 		else
 		{
 			dlist_delete(&page->node);
-			line_up(page, next_xid);
+			line_up(page, survey->next_xid);
 		}
 	}
+}
+
+void
+sc_list_queued_pages(void (*take) (PageKey key))
+{
+	dlist_iter	iter;
+
+	dlist_foreach(iter, &in_line)
+		take(dlist_container(QueuedPage, node, iter.cur)->key);
+	dlist_foreach(iter, &set_aside)
+		take(dlist_container(QueuedPage, node, iter.cur)->key);
 }
 
 long

@@ -9,15 +9,9 @@
 #define SNAPCACHE_PRUNER_PAGE_QUEUE_H
 
 #include "lib/ilist.h"
-#include "storage/block.h"
 
+#include "prune/changed_pages.h"
 #include "pruner/cutoff.h"
-
-typedef struct PageKey
-{
-	Oid			relid;
-	BlockNumber block;
-} PageKey;
 
 typedef struct QueuedPage
 {
@@ -29,8 +23,9 @@ typedef struct QueuedPage
 } QueuedPage;
 
 extern bool sc_queue_page(PageKey key, uint64 next_xid, const Blocker *blocker);
-extern bool sc_next_page(const PruneHorizon *horizon, uint64 next_xid, PageKey *key);
-extern void sc_unblock_pages(const PruneHorizon *horizon, uint64 next_xid);
+extern bool sc_next_page(const Survey *survey, PageKey *key);
+extern void sc_unblock_pages(const Survey *survey);
+extern void sc_list_queued_pages(void (*take) (PageKey key));
 extern long sc_count_queued_pages(void);
 
 #endif							/* SNAPCACHE_PRUNER_PAGE_QUEUE_H */

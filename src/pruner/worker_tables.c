@@ -1,7 +1,10 @@
 /*-------------------------------------------------------------------------
  *
  * worker_tables.c
- *	  The tables that a worker looks after.
+ *	  The tables that a worker has heard of.
+ *
+ * A worker never reads the list.  It learns of a table when that changes, and asks
+ * whether it is still listed each time that it opens it.
  *
  *-------------------------------------------------------------------------
  */
@@ -10,173 +13,118 @@
 #include "access/relation.h"
 #include "storage/lmgr.h"
 #include "utils/hsearch.h"
-#include "utils/inval.h"
-#include "utils/lsyscache.h"
-#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
 
 #include "prune/eligible.h"
 #include "prune/list.h"
+#include "pruner/page_queue.h"
 #include "pruner/worker_tables.h"
 #include "settings.h"
 
-List	   *sc_worker_tables = NIL;
+#define COMPLAINT_INTERVAL_MS (5 * 60 * 1000)
+
+dlist_head	sc_worker_tables = DLIST_STATIC_INIT(sc_worker_tables);
 
 static HTAB *by_relid = NULL;
 static List *open_tables = NIL;
-static Oid	list_relid = InvalidOid;
 
 /* The table that this round last asked for, and so is working on */
-static WorkerTable *at_work = NULL;
+static Oid	at_work = InvalidOid;
+static Oid	blamed = InvalidOid;
 
 WorkerTable *
 sc_worker_table(Oid relid)
 {
-	return by_relid != NULL ? hash_search(by_relid, &relid, HASH_FIND, NULL) : NULL;
-}
-
-/* A table has been dropped, or has gained or lost a partition, or less than that. */
-static void
-relcache_callback(Datum database, Oid relid)
-{
-	if (!OidIsValid(relid) || relid == list_relid || sc_worker_table(relid) != NULL)
-		((PrunedDatabase *) DatumGetPointer(database))->recheck = true;
-}
-
-/* Returns NULL if there is no room. */
-static WorkerTable *
-keep_table(Oid relid)
-{
-	WorkerTable *table = sc_worker_table(relid);
-	PrunedTable *shared;
-
-	if (table != NULL)
-		return table;
-
-	LWLockAcquire(sc_prune_lock, LW_EXCLUSIVE);
-	shared = sc_enter_table(relid);
-	if (shared != NULL && !shared->listed)
-		shared->listed = shared->unnoted = true;
-	LWLockRelease(sc_prune_lock);
-	if (shared == NULL)
-		return NULL;
-
-	table = hash_search(by_relid, &relid, HASH_ENTER, NULL);
-	memset(table, 0, sizeof(WorkerTable));
-	table->relid = relid;
-	table->is_partitioned = get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE;
-	table->open.shared = shared;
-	return table;
-}
-
-/* Returns false if there was no room for all of it. */
-static bool
-keep_with_partitions(Oid relid)
-{
-	PrunedTable *listed_as = NULL;
-	ListCell   *cell;
-
-	foreach(cell, sc_table_and_partitions(relid))
-	{
-		WorkerTable *table = keep_table(lfirst_oid(cell));
-
-		if (table == NULL)
-			return false;
-		if (listed_as == NULL)
-			listed_as = table->open.shared;
-
-		/* A partition that is listed itself counts for itself. */
-		if (!table->is_current || table->relid == relid)
-			table->listed_as = listed_as;
-		table->is_current = true;
-	}
-	return true;
-}
-
-static bool
-is_kept(Oid relid)
-{
-	return sc_worker_table(relid) != NULL;
-}
-
-/* Forget the tables that the last load has not found, and reset is_current. */
-static void
-drop_outdated(void)
-{
-	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
-	HASH_SEQ_STATUS scan;
 	WorkerTable *table;
-
-	list_free(sc_worker_tables);
-	sc_worker_tables = NIL;
-
-	hash_seq_init(&scan, by_relid);
-	while ((table = hash_seq_search(&scan)) != NULL)
-	{
-		if (table->is_current)
-		{
-			table->is_current = false;
-			sc_worker_tables = lappend(sc_worker_tables, table);
-		}
-		else
-			hash_search(by_relid, &table->relid, HASH_REMOVE, NULL);
-	}
-	MemoryContextSwitchTo(caller);
-}
-
-/*
- * Read the list, and bring our own and the shared entries into line with it.  If
- * it is locked, this asks to be called again.
- */
-void
-sc_load_tables(PrunedDatabase *database)
-{
-	long		before;
-	bool		fits = true;
-	bool		changed;
-	ListCell   *cell;
+	bool		found;
 
 	if (by_relid == NULL)
 	{
 		HASHCTL		control = {.keysize = sizeof(Oid),.entrysize = sizeof(WorkerTable)};
 
 		by_relid = hash_create("snapcache pruned tables", 16, &control, HASH_ELEM | HASH_BLOBS);
-		CacheRegisterRelcacheCallback(relcache_callback, PointerGetDatum(database));
 	}
 
-	/* A request that comes from now on may be for a change that we miss. */
-	LWLockAcquire(sc_prune_lock, LW_EXCLUSIVE);
-	database->reload = database->recheck = false;
-	LWLockRelease(sc_prune_lock);
-	AcceptInvalidationMessages();
-
-	list_relid = sc_list_relid();
-	if (OidIsValid(list_relid) && !ConditionalLockRelationOid(list_relid, AccessShareLock))
+	table = hash_search(by_relid, &relid, HASH_ENTER, &found);
+	if (!found)
 	{
-		database->recheck = true;
-		return;
+		memset(table, 0, sizeof(WorkerTable));
+		table->relid = relid;
+		dlist_push_head(&sc_worker_tables, &table->node);
 	}
+	return table;
+}
 
-	before = hash_get_num_entries(by_relid);
-	sc_list_tidy();
-	foreach(cell, sc_listed_tables())
-		fits &= keep_with_partitions(lfirst_oid(cell));
-	changed = hash_get_num_entries(by_relid) != before;
-	drop_outdated();
+/* It must not be open. */
+void
+sc_forget_worker_table(WorkerTable *table)
+{
+	dlist_delete(&table->node);
+	hash_search(by_relid, &table->relid, HASH_REMOVE, NULL);
+}
 
-	LWLockAcquire(sc_prune_lock, LW_EXCLUSIVE);
-	changed |= sc_unlist_tables_except(is_kept);
-	database->listed = sc_worker_tables != NIL || !fits || database->reload;
-	LWLockRelease(sc_prune_lock);
-	if (changed)
-		sc_tables_changed();
+/* A table's listing is announced to us before the caches hear of it. */
+static Oid
+find_listing(Oid relid)
+{
+	Oid			listed_as = sc_listed_as(relid);
 
-	if (!fits && !database->too_many)
+	if (OidIsValid(listed_as))
+		return listed_as;
+	InvalidateCatalogSnapshot();
+	return sc_look_up_listing(relid);
+}
+
+static bool
+find_room(Oid relid, const Survey *survey, TimestampTz now)
+{
+	PrunedDatabase *database = sc_my_database(false);
+
+	if (sc_enter_table(relid, survey->oldest, now))
+		return true;
+
+	if (TimestampDifferenceExceeds(database->short_of_room, now, COMPLAINT_INTERVAL_MS))
 		ereport(LOG,
 				(errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
-				 errmsg("snapcache cannot prune all listed tables, because there are more than %d with their partitions",
+				 errmsg("snapcache cannot prune all listed tables, because more than %d tables and partitions need it",
 						snapcache_prune_max_tables),
 				 errhint("Increase \"snapcache.prune_max_tables\".")));
-	database->too_many = !fits;
+	database->short_of_room = now;
+	return false;
+}
+
+/* Take over from the last worker.  Returns false if the table is paused. */
+static bool
+resume(WorkerTable *table)
+{
+	TableState *state = sc_lock_table(table->relid);
+	TableState	before;
+
+	if (state == NULL)
+		return false;
+	before = *state;
+	state->is_known = true;
+	sc_unlock_table(state);
+
+	/* Its changes may have been forgotten, as in a restart. */
+	if (!before.is_known && table->sweep.wanted_for == 0 && table->sweep.running_for == 0)
+		table->sweep.wanted_for = sc_next_wide_xid();
+	table->sweep.next = before.next_to_sweep;
+	return !sc_table_is_paused(&before);
+}
+
+/* Returns false if it has to wait, or if is_unwanted has been set. */
+static bool
+may_prune(WorkerTable *table, Relation relation, const Survey *survey, TimestampTz now)
+{
+	table->listed_as = relation != NULL && relation->rd_rel->relkind == RELKIND_RELATION ?
+		find_listing(table->relid) : InvalidOid;
+	table->is_unwanted = !OidIsValid(table->listed_as);
+
+	return !table->is_unwanted && sc_why_unfit(relation) == NULL &&
+		(table->listed_as == table->relid || find_room(table->listed_as, survey, now)) &&
+		find_room(table->relid, survey, now) && resume(table);
 }
 
 /*
@@ -185,38 +133,77 @@ sc_load_tables(PrunedDatabase *database)
  * in versions that we then remove.
  */
 OpenResult
-sc_open_table(WorkerTable *table)
+sc_open_table(WorkerTable *table, const Survey *survey, TimestampTz now)
 {
 	Relation	relation;
 
-	at_work = table;
+	at_work = table->relid;
 	if (table->open.relation != NULL)
 		return TABLE_OPEN;
-	if (sc_table_is_paused(table->open.shared))
-		return TABLE_UNFIT;
 	if (!ConditionalLockRelationOid(table->relid, RowExclusiveLock))
 		return TABLE_LOCKED;
 
 	relation = try_relation_open(table->relid, NoLock);
-	if (relation == NULL)
-		return TABLE_UNFIT;
-	if (relation->rd_rel->relkind != RELKIND_RELATION || sc_why_unfit(relation) != NULL)
+	if (!may_prune(table, relation, survey, now))
 	{
-		relation_close(relation, RowExclusiveLock);
+		if (relation != NULL)
+			relation_close(relation, NoLock);
+		UnlockRelationOid(table->relid, RowExclusiveLock);
 		return TABLE_UNFIT;
 	}
 
-	table->open.relation = relation;
 	table->open.nblocks = RelationGetNumberOfBlocks(relation);
-	table->open.traits.bit = sc_table_bit(table->relid);
-	table->open.traits.referenced = sc_is_referenced(relation);
+	table->open.traits = sc_table_traits(relation);
+	table->open.relation = relation;
 	open_tables = lappend(open_tables, table);
 	return TABLE_OPEN;
 }
 
+/*
+ * Prune a page of an open table, and queue it if it must be looked at again.  Returns
+ * whether anything was removed.
+ */
+bool
+sc_prune_in_table(WorkerTable *table, const Survey *survey, BlockNumber block, BufferAccessStrategy strategy)
+{
+	PageKey		key = {table->relid, block};
+	PageResult	result = sc_prune_page(survey, &table->open, block, strategy);
+
+	if (result.outcome != PAGE_DONE)
+		(void) sc_queue_page(key, survey->next_xid, &result.blocker);
+	if (result.removed == 0)
+		return false;
+
+	table->removed += result.removed;
+	table->freed_from = table->freed_upto == 0 ? block : Min(table->freed_from, block);
+	table->freed_upto = Max(table->freed_upto, block + 1);
+	return true;
+}
+
+static void
+report_progress(WorkerTable *table, TimestampTz now)
+{
+	TableState *state = sc_lock_table(table->relid);
+
+	if (state != NULL)
+	{
+		state->next_to_sweep = table->sweep.next;
+		sc_unlock_table(state);
+	}
+
+	state = table->removed > 0 ? sc_lock_table(table->listed_as) : NULL;
+	if (state != NULL)
+	{
+		state->removed += table->removed;
+		state->last_pruned = now;
+		sc_unlock_table(state);
+	}
+	table->removed = 0;
+}
+
 /* At the end of a round */
 void
-sc_close_tables(void)
+sc_close_tables(TimestampTz now)
 {
 	ListCell   *cell;
 
@@ -224,17 +211,34 @@ sc_close_tables(void)
 	{
 		WorkerTable *table = lfirst(cell);
 
+		report_progress(table, now);
 		relation_close(table->open.relation, NoLock);
 		table->open.relation = NULL;
 	}
 	open_tables = NIL;
-	at_work = NULL;
+	at_work = InvalidOid;
 }
 
-/* After an error, keep the next worker from meeting it again at once. */
+/* Called for an error.  A cancel, a deadlock or a lack of memory is not the table's fault. */
 void
-sc_pause_failed_table(void)
+sc_blame_table(int sqlstate)
 {
-	if (at_work != NULL)
-		sc_pause_table(at_work->open.shared);
+	int			category = ERRCODE_TO_CATEGORY(sqlstate);
+
+	if (category != ERRCODE_OPERATOR_INTERVENTION && category != ERRCODE_TRANSACTION_ROLLBACK &&
+		sqlstate != ERRCODE_OUT_OF_MEMORY)
+		blamed = at_work;
+}
+
+/* Called at exit, to keep the next worker from meeting the error again at once */
+void
+sc_pause_blamed_table(void)
+{
+	TimestampTz now = GetCurrentTimestamp();
+	TableState *state = OidIsValid(blamed) && sc_enter_table(blamed, 0, now) ? sc_lock_table(blamed) : NULL;
+
+	if (state == NULL)
+		return;
+	state->failed_at = now;
+	sc_unlock_table(state);
 }

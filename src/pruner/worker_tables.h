@@ -1,34 +1,45 @@
 /*-------------------------------------------------------------------------
  *
  * worker_tables.h
- *	  The tables that a worker looks after.
+ *	  The tables that a worker has heard of.
  *
  *-------------------------------------------------------------------------
  */
 #ifndef SNAPCACHE_PRUNER_WORKER_TABLES_H
 #define SNAPCACHE_PRUNER_WORKER_TABLES_H
 
-#include "nodes/pg_list.h"
+#include "lib/ilist.h"
 
+#include "prune/databases.h"
 #include "pruner/page.h"
+
+/* A pass through all of a table's pages; see sweep.c */
+typedef struct Sweep
+{
+	uint64		wanted_for;		/* changes before this xid went unnoted, or 0 */
+	uint64		running_for;	/* the same, for the one that has begun */
+	BlockNumber next;
+	BlockNumber left;
+	uint32		barren;			/* pages on disk since one had anything to remove */
+	TimestampTz began;
+	TimestampTz rests_until;
+} Sweep;
 
 typedef struct WorkerTable
 {
 	Oid			relid;
-	bool		is_partitioned;
-	bool		is_current;		/* for sc_load_tables() */
-	PrunedTable *listed_as;		/* where its removals are counted */
-
-	/* Changes before this xid may have gone unnoted, unless it is zero. */
-	uint64		unnoted_before;
-	BlockNumber next_to_sweep;
+	dlist_node	node;
+	bool		is_unwanted;	/* dropped, or no longer listed? */
+	Sweep		sweep;
 
 	/* The blocks whose free space has yet to reach the top of the map */
 	BlockNumber freed_from;
 	BlockNumber freed_upto;
 
-	/* Its relation is set only in the round that has opened it. */
+	/* These are set only in the round that has opened it. */
 	OpenTable	open;
+	Oid			listed_as;		/* where its removals are counted */
+	int64		removed;
 } WorkerTable;
 
 typedef enum OpenResult
@@ -38,13 +49,15 @@ typedef enum OpenResult
 	TABLE_UNFIT,
 } OpenResult;
 
-/* All of them, as WorkerTable pointers */
-extern List *sc_worker_tables;
+extern dlist_head sc_worker_tables;
 
-extern void sc_load_tables(PrunedDatabase *database);
 extern WorkerTable *sc_worker_table(Oid relid);
-extern OpenResult sc_open_table(WorkerTable *table);
-extern void sc_close_tables(void);
-extern void sc_pause_failed_table(void);
+extern void sc_forget_worker_table(WorkerTable *table);
+extern OpenResult sc_open_table(WorkerTable *table, const Survey *survey, TimestampTz now);
+extern bool sc_prune_in_table(WorkerTable *table, const Survey *survey, BlockNumber block,
+							  BufferAccessStrategy strategy);
+extern void sc_close_tables(TimestampTz now);
+extern void sc_blame_table(int sqlstate);
+extern void sc_pause_blamed_table(void);
 
 #endif							/* SNAPCACHE_PRUNER_WORKER_TABLES_H */

@@ -21,15 +21,18 @@ use constant PRUNE_SETTINGS => "snapcache.debug_prune_min_age = 0\n";
 
 use constant DUMP => 'BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;';
 
-# gate() waits while close_gate's session exists, and takes no snapshot.
+# gate() waits while close_gate's session exists.  It is inlined, so its caller runs
+# only core's code.
 sub prepare_for_pruning
 {
 	my ($node) = @_;
 
 	$node->safe_psql(
 		'postgres', q{
-		CREATE FUNCTION gate(key int DEFAULT 1) RETURNS int STABLE PARALLEL SAFE LANGUAGE plpgsql
-			AS 'BEGIN RETURN length(pg_advisory_xact_lock_shared(key)::text); END'});
+		CREATE FUNCTION wait_at(bigint) RETURNS void STABLE PARALLEL SAFE LANGUAGE internal
+			AS 'pg_advisory_xact_lock_shared_int8';
+		CREATE FUNCTION gate(key int DEFAULT 1) RETURNS int STABLE PARALLEL SAFE
+			RETURN length(wait_at(key)::text)});
 	return $node;
 }
 
@@ -103,7 +106,7 @@ sub outcome
 			$outcome = $watch->query_safe(
 				"SELECT CASE WHEN removed >= $goal THEN 'passed' WHEN holder_pid = $pid THEN reason END
 				 FROM snapcache_pruning WHERE relation = '$table'::regclass");
-			$outcome !~ /^$|not old enough/;
+			$outcome ne '';
 		});
 	$watch->quit;
 	return $outcome;

@@ -4,7 +4,7 @@
  *	  The pruning cutoff against brute force, under random histories.
  *
  * Transactions insert and update rows of one page, under savepoints too.  Readers
- * keep their snapshots as plain sets of what had committed.  Horizons are made as
+ * keep their snapshots as plain sets of what had committed.  Surveys are made as
  * docs/pruning-design.md says, and are used long after, while transactions commit.
  * The page is then pruned as core would.
  *
@@ -68,7 +68,7 @@ typedef struct History
 	Version		versions[NUM_ROWS + NUM_XIDS];
 	int			nreaders;
 	Reader		readers[NUM_READERS];
-	PruneHorizon horizon;
+	Survey survey;
 	int64		beyond_stock;	/* versions removed that stock would have kept */
 } History;
 
@@ -101,7 +101,7 @@ full_xid(int xid)
 static uint64
 stored_xid(int xid)
 {
-	return sc_xid_near(history.horizon.limit, xid == NO_XID ? FrozenTransactionId : (TransactionId) full_xid(xid));
+	return sc_widen_xid(history.survey.limit, xid == NO_XID ? FrozenTransactionId : (TransactionId) full_xid(xid));
 }
 
 static bool
@@ -196,24 +196,24 @@ lower_limit(const Reader *reader, const bool *is_passed_writer)
 
 	while (xid < reader->xmax && (!reader->running[xid] || is_passed_writer[xid]))
 		xid++;
-	history.horizon.limit = Min(history.horizon.limit, full_xid(xid));
+	history.survey.limit = Min(history.survey.limit, full_xid(xid));
 }
 
 static void
-make_horizon(void)
+make_survey(void)
 {
-	PruneHorizon *horizon = &history.horizon;
+	Survey *survey = &history.survey;
 	bool		is_passed_writer[NUM_XIDS] = {0};
 	Reader		present;
 
-	memset(horizon, 0, sizeof(PruneHorizon));
-	horizon->limit = PG_UINT64_MAX;
+	memset(survey, 0, sizeof(Survey));
+	survey->limit = PG_UINT64_MAX;
 	take_snapshot(&present);
 	for (int i = 0; i < present.xmax; i++)
 	{
 		is_passed_writer[i] = present.running[i] && random_below(4) > 0;
 		if (is_passed_writer[i])
-			horizon->writers[horizon->nwriters++] = full_xid(i);
+			survey->writers[survey->nwriters++] = full_xid(i);
 	}
 	lower_limit(&present, is_passed_writer);
 
@@ -222,7 +222,7 @@ make_horizon(void)
 		PassedRange range = {.xmin = full_xid(reader->xmin),.xmax = full_xid(reader->xmax)};
 
 		if (reader->is_open && reader->is_passable)
-			sc_horizon_add_range(horizon, &range);
+			sc_add_range(survey, &range);
 		else if (reader->is_open)
 			lower_limit(reader, is_passed_writer);
 	}
@@ -269,7 +269,7 @@ prune_page(void)
 		updated[count].updater = stored_xid(version->updater);
 		updated[count++].committed = fate_of(version->updater) == COMMITTED;
 	}
-	page = sc_page_cutoff(&history.horizon, &table, updated, count, has_committed);
+	page = sc_page_cutoff(&history.survey, &table, updated, count, has_committed);
 
 	for (int i = 0; i < count; i++)
 	{
@@ -338,7 +338,7 @@ take_step(void)
 	else if (choice > 70 && choice < 80)
 		move_away();
 	else if (choice >= 80 && choice < 88)
-		make_horizon();
+		make_survey();
 	else if (choice >= 88)
 		prune_page();
 }
@@ -356,13 +356,13 @@ test_prune_cutoffs(PG_FUNCTION_ARGS)
 	{
 		memset(&history, 0, sizeof(history));
 		pg_prng_seed(&history.random, (uint64) PG_GETARG_INT32(0) << 32 | run);
-		history.first_xid = (UINT64CONST(1) << 32) - 1 - random_below(2 * NUM_XIDS);
+		history.first_xid = (UINT64CONST(2) << 32) - 1 - random_below(2 * NUM_XIDS);
 		history.nreaders = 1 + random_below(NUM_READERS);
 		for (int i = 0; i < NUM_WRITERS; i++)
 			history.writers[i] = NO_XID;
 		for (int i = 0; i < NUM_ROWS; i++)
 			add_version(i, NO_XID);
-		make_horizon();
+		make_survey();
 
 		while (history.nxids < NUM_XIDS - 1 && history.nversions < lengthof(history.versions))
 			take_step();

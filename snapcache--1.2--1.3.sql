@@ -1,0 +1,113 @@
+/* snapcache--1.2--1.3.sql */
+
+-- complain if script is sourced in psql, rather than via ALTER EXTENSION
+\echo Use "ALTER EXTENSION snapcache UPDATE TO '1.3'" to load this file. \quit
+
+-- A server that has not been restarted still runs the library of an earlier
+-- release, which lacks this function.
+DO $$
+BEGIN
+    CREATE FUNCTION snapcache_prune_list_insert()
+    RETURNS trigger
+    AS 'MODULE_PATHNAME'
+    LANGUAGE C;
+EXCEPTION WHEN undefined_function THEN
+    RAISE object_not_in_prerequisite_state USING
+        MESSAGE = 'the loaded snapcache library is older than version 1.3 of the extension',
+        HINT = 'Restart the server to load the new library, then run this command again.';
+END
+$$;
+
+CREATE FUNCTION snapcache_run_as(role oid, command text)
+RETURNS void
+AS 'MODULE_PATHNAME'
+LANGUAGE C STRICT;
+
+-- The list becomes a security label on each table, and snapcache_prune_list a view
+-- of those.  What users have granted on it, or built on it, moves to the view.
+--
+-- Users' objects are defined with only pg_catalog in the path.
+DO $$
+DECLARE
+    old regclass := 'snapcache_prune_list';
+    path text := pg_catalog.current_setting('search_path');
+    schema text;
+    owner oid;
+    roles oid[];
+    commands text[];
+BEGIN
+    LOCK snapcache_prune_list;
+    SET LOCAL search_path = pg_catalog, pg_temp;
+    SET LOCAL session_replication_role = origin;
+    SELECT relnamespace::regnamespace, relowner INTO schema, owner FROM pg_class WHERE oid = old;
+
+    SELECT array_agg(role), array_agg(command) INTO roles, commands FROM (
+        SELECT DISTINCT c.relowner, 'CREATE OR REPLACE' || substr(pg_get_ruledef(r.oid), 7)
+        FROM pg_depend d
+        JOIN pg_rewrite r ON (d.classid, d.objid) = ('pg_rewrite'::regclass, r.oid)
+        JOIN pg_class c ON c.oid = r.ev_class
+        WHERE (d.refclassid, d.refobjid) = ('pg_class'::regclass, old) AND c.oid <> old AND c.relkind <> 'm'
+        UNION ALL
+        SELECT DISTINCT p.proowner, pg_get_functiondef(p.oid)
+        FROM pg_depend d
+        JOIN pg_proc p ON (d.classid, d.objid) = ('pg_proc'::regclass, p.oid)
+        WHERE (d.refclassid, d.refobjid) = ('pg_class'::regclass, old)
+        UNION ALL
+        SELECT owner, format('REVOKE ALL ON %s FROM PUBLIC', old)
+        WHERE NOT has_table_privilege('public', old, 'SELECT')
+        UNION ALL
+        SELECT owner, format('GRANT SELECT %s ON %s TO %s %s', columns, old,
+                             CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END,
+                             CASE WHEN is_grantable THEN 'WITH GRANT OPTION' END)
+        FROM (SELECT '', relacl FROM pg_class WHERE oid = old
+              UNION ALL
+              SELECT '(relation)', attacl FROM pg_attribute WHERE attrelid = old AND attnum = 1) a (columns, acl),
+             aclexplode(acl)
+        WHERE privilege_type = 'SELECT' AND grantee <> owner) steps (role, command);
+
+    EXECUTE format('ALTER EXTENSION snapcache DROP TABLE %s', old);
+    EXECUTE format('ALTER TABLE %s RENAME TO snapcache_prune_list_1_2', old);
+    PERFORM set_config('search_path', path, true);
+
+    CREATE VIEW snapcache_prune_list AS
+        SELECT c.oid::pg_catalog.regclass AS relation
+        FROM pg_catalog.pg_seclabel l
+        JOIN pg_catalog.pg_class c ON c.oid OPERATOR(pg_catalog.=) l.objoid
+        WHERE l.provider OPERATOR(pg_catalog.=) 'snapcache';
+
+    -- A dump of version 1.2 copies its rows here.  Only a table's owner can list it.
+    CREATE TRIGGER restore INSTEAD OF INSERT ON snapcache_prune_list
+    FOR EACH ROW EXECUTE FUNCTION snapcache_prune_list_insert();
+    GRANT SELECT, INSERT ON snapcache_prune_list TO PUBLIC;
+
+    SET LOCAL search_path = pg_catalog, pg_temp;
+    EXECUTE format('INSERT INTO %s.snapcache_prune_list
+                    SELECT c.oid FROM ONLY %s l (relation) JOIN pg_class c ON c.oid = l.relation
+                    WHERE c.relkind IN (''r'', ''p'')', schema, old);
+    EXECUTE format('ALTER VIEW %s.snapcache_prune_list OWNER TO %s', schema, owner::regrole);
+    EXECUTE format('SELECT %s.snapcache_run_as(role, command) FROM unnest($1, $2) s (role, command)', schema)
+        USING roles, commands;
+
+    BEGIN
+        EXECUTE format('DROP TABLE %s', old);
+    EXCEPTION WHEN dependent_objects_still_exist THEN
+        GET STACKED DIAGNOSTICS schema = PG_EXCEPTION_DETAIL;
+        RAISE dependent_objects_still_exist USING
+            MESSAGE = 'cannot replace table snapcache_prune_list with a view, because other objects depend on it',
+            DETAIL = replace(schema, 'snapcache_prune_list_1_2', 'snapcache_prune_list'),
+            HINT = 'Drop those objects, run this command again, and then create them anew.';
+    END;
+    PERFORM set_config('search_path', path, true);
+END
+$$;
+
+DROP FUNCTION snapcache_prune_list_changed(), snapcache_run_as(oid, text);
+
+COMMENT ON VIEW snapcache_prune_list IS
+    'tables that are pruned around old transactions; see snapcache_prune_add()';
+COMMENT ON COLUMN snapcache_prune_list.relation IS
+    'a table that has the security label of snapcache';
+COMMENT ON FUNCTION snapcache_prune_list_insert() IS
+    'trigger that lists the tables of a dump that was made with version 1.2';
+
+COMMENT ON EXTENSION snapcache IS 'keep old transactions and many savepoints from slowing the server';

@@ -1,0 +1,76 @@
+/*-------------------------------------------------------------------------
+ *
+ * reasons.c
+ *	  Why pruning does not get past something, in words.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "compat.h"
+#include "hold/reasons.h"
+
+/* A clause for users, or NULL for HOLD_NONE */
+const char *
+sc_hold_text(HoldReason reason)
+{
+	switch (reason)
+	{
+		case HOLD_NONE:
+			break;
+		case HOLD_WRITES:
+			return "a statement or cursor that writes or locks rows is still open";
+		case HOLD_UTILITY:
+			return "a utility command, such as DDL, CALL or DO, is still running";
+		case HOLD_READS_CTID:
+			return "a transaction has read ctid, and may use those values again";
+		case HOLD_C_FUNCTION:
+			return "a query runs an extension's C function or scan, which may have snapshots of its own";
+		case HOLD_VOLATILE_C_FUNCTION:
+			return "a transaction has used a volatile C function, which may have snapshots of its own";
+		case HOLD_STABLE_FUNCTION:
+			return "a READ COMMITTED query calls a stable or immutable function, which could open a cursor with its snapshot";
+		case HOLD_VOLATILE_FUNCTION:
+			return "a READ COMMITTED query calls a volatile function, which keeps taking new snapshots";
+		case HOLD_RETURNS_CURSOR:
+			return "a query calls a stable function that returns a cursor";
+		case HOLD_EXPORTED:
+			return "a READ COMMITTED transaction has exported a snapshot";
+		case HOLD_SERIALIZABLE:
+			return "a SERIALIZABLE transaction is open that is not READ ONLY DEFERRABLE";
+		case HOLD_MANY_QUERIES:
+			return "a transaction has had too many cursors or nested queries open";
+		case HOLD_UNKNOWN:
+			return "a process holds a snapshot or transaction for something other than a client's query";
+		case HOLD_UNSETTLED:
+			return "a statement has yet to start its query, as when it waits for a lock";
+		case HOLD_WALSENDER:
+			return "a standby's feedback or a replication connection holds back cleanup";
+		case HOLD_SLOT:
+			return "a replication slot holds back cleanup";
+		case HOLD_CATALOGS:
+			return "it holds only catalogs, which are not pruned";
+		case HOLD_WRITER_AND_STANDBY:
+			return "a transaction that has written is open, and passing it would cancel queries on a standby";
+		case HOLD_WRITER_AND_NEW_SLOT:
+			return "a transaction that has written is open while a logical replication slot is being created";
+		case HOLD_MANY_WRITERS:
+			return "too many old transactions that have written are open";
+		case HOLD_CURSOR:
+			return "a cursor on this table is open, and could be used with WHERE CURRENT OF";
+		case HOLD_MAY_LOCK_KEYS:
+			return "a foreign key references this table, and a REPEATABLE READ transaction is open that is not READ ONLY";
+		case HOLD_OLD_MINOR:
+			return psprintf("pruning needs PostgreSQL %d.%d or later", PG_MAJORVERSION_NUM, SC_OLDEST_PRUNING_MINOR);
+		case HOLD_OLD_HEADERS:
+			return psprintf("snapcache must be built again, with the headers of PostgreSQL %d.%d or later",
+							PG_MAJORVERSION_NUM, SC_OLDEST_PRUNING_MINOR);
+		case HOLD_DEFER_CLEANUP:
+			return "\"vacuum_defer_cleanup_age\" asks for old row versions to be kept";
+		case HOLD_RECOVERY:
+			return "this server is a standby, and replays what its primary prunes";
+		case HOLD_DISABLED:
+			return "\"snapcache.enabled\" is off";
+	}
+	return NULL;
+}

@@ -1,0 +1,52 @@
+/*-------------------------------------------------------------------------
+ *
+ * reasons.h
+ *	  Why pruning does not get past something.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef SNAPCACHE_HOLD_REASONS_H
+#define SNAPCACHE_HOLD_REASONS_H
+
+typedef enum HoldReason
+{
+	HOLD_NONE,
+
+	/* A backend says these of itself. */
+	HOLD_WRITES,
+	HOLD_UTILITY,
+	HOLD_READS_CTID,
+	HOLD_C_FUNCTION,
+	HOLD_VOLATILE_C_FUNCTION,
+	HOLD_STABLE_FUNCTION,
+	HOLD_VOLATILE_FUNCTION,
+	HOLD_RETURNS_CURSOR,
+	HOLD_EXPORTED,
+	HOLD_SERIALIZABLE,
+	HOLD_MANY_QUERIES,
+	HOLD_UNKNOWN,
+
+	/* These are seen from outside. */
+	HOLD_UNSETTLED,
+	HOLD_WALSENDER,
+	HOLD_SLOT,
+	HOLD_CATALOGS,
+	HOLD_WRITER_AND_STANDBY,
+	HOLD_WRITER_AND_NEW_SLOT,
+	HOLD_MANY_WRITERS,
+
+	/* These concern only some tables. */
+	HOLD_CURSOR,
+	HOLD_MAY_LOCK_KEYS,
+
+	/* These concern every holder. */
+	HOLD_OLD_MINOR,
+	HOLD_OLD_HEADERS,
+	HOLD_DEFER_CLEANUP,
+	HOLD_RECOVERY,
+	HOLD_DISABLED,
+} HoldReason;
+
+extern const char *sc_hold_text(HoldReason reason);
+
+#endif							/* SNAPCACHE_HOLD_REASONS_H */
