@@ -110,4 +110,11 @@ COMMENT ON COLUMN snapcache_prune_list.relation IS
 COMMENT ON FUNCTION snapcache_prune_list_insert() IS
     'trigger that lists the tables of a dump that was made with version 1.2';
 
+CREATE FUNCTION snapcache_prune_checks(OUT checked bigint, OUT mismatches bigint)
+AS 'MODULE_PATHNAME'
+LANGUAGE C STRICT STABLE PARALLEL SAFE;
+
+COMMENT ON FUNCTION snapcache_prune_checks() IS
+    'snapshots that were tested against removed row versions, and how many saw one';
+
 COMMENT ON EXTENSION snapcache IS 'keep old transactions and many savepoints from slowing the server';

@@ -29,6 +29,7 @@
 #include "prune/changed_pages.h"
 #include "prune/changed_tables.h"
 #include "prune/list.h"
+#include "prune/self_check.h"
 #include "prune/tables.h"
 #include "settings.h"
 #include "sql_api.h"
@@ -63,6 +64,7 @@ request_shmem(void)
 	sc_databases_shmem_request();
 	sc_changed_pages_shmem_request();
 	sc_changed_tables_shmem_request();
+	sc_self_check_shmem_request();
 }
 
 static void
@@ -87,6 +89,7 @@ startup_shmem(void)
 	sc_databases_shmem_init();
 	sc_changed_pages_shmem_init();
 	sc_changed_tables_shmem_init();
+	sc_self_check_shmem_init();
 	LWLockRelease(AddinShmemInitLock);
 
 	sc_room_shmem_init();

@@ -42,12 +42,12 @@
 #if PG_VERSION_NUM < 160000
 #define sc_owns_table(relid) pg_class_ownercheck(relid, GetUserId())
 #define sc_permission_infos(plan) ((plan)->rtable)
-#define sc_selected_columns(info) (((RangeTblEntry *) (info))->selectedCols)
+#define SC_PERMISSION_INFO RangeTblEntry
 #define sc_vacuum_defer_cleanup_age() vacuum_defer_cleanup_age
 #else
 #define sc_owns_table(relid) object_ownercheck(RelationRelationId, relid, GetUserId())
 #define sc_permission_infos(plan) ((plan)->permInfos)
-#define sc_selected_columns(info) (((RTEPermissionInfo *) (info))->selectedCols)
+#define SC_PERMISSION_INFO RTEPermissionInfo
 #define sc_vacuum_defer_cleanup_age() 0
 #endif
 
@@ -101,9 +101,11 @@
 #define TransamVariables ShmemVariableCache
 #define MyProcNumber (MyProc->pgprocno)
 #define sc_proc_lxid(proc) ((proc)->lxid)
+#define sc_status_index(proc) ((proc)->backendId - 1)
 #define sc_vxid_proc(id) BackendIdGetProc((id).backendId)
 #else
 #define sc_proc_lxid(proc) ((proc)->vxid.lxid)
+#define sc_status_index(proc) ((proc)->vxid.procNumber)
 #define sc_vxid_proc(id) GetPGProcByNumber((id).procNumber)
 #endif
 

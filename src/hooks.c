@@ -35,6 +35,7 @@
 #include "commands/extension.h"
 #include "executor/executor.h"
 #include "storage/ipc.h"
+#include "tcop/pquery.h"
 #include "tcop/utility.h"
 #include "utils/fmgroids.h"
 #include "utils/snapmgr.h"
@@ -53,8 +54,10 @@
 #include "overflow/room_slots.h"
 #include "prune/at_commit.h"
 #include "prune/chain_guard.h"
+#include "prune/databases.h"
 #include "prune/launch.h"
 #include "prune/list.h"
+#include "prune/self_check.h"
 #include "prune/stop.h"
 #include "prune/watch_writes.h"
 
@@ -92,19 +95,20 @@ start_with_work(QueryDesc *query, int eflags)
 static pg_attribute_hot void
 executor_start(QueryDesc *query, int eflags)
 {
-	StatementCall call = sc_before_start(query);
+	int			outer = sc_enter_start(query);
+	bool		needs_guard;
 
 	if (unlikely(sc_sample_is_running()))
 		start_with_work(query, eflags);
 	else
 		next_executor_start(query, eflags);
-	sc_after_start(query, call);
+	needs_guard = sc_after_start(query, outer);
 
-	if (!call.writes || (eflags & EXEC_FLAG_EXPLAIN_ONLY))
+	if (eflags & EXEC_FLAG_EXPLAIN_ONLY)
 		return;
-	if (unlikely(sc_may_have_gaps()))
+	if (unlikely(needs_guard))
 		sc_guard_query(query);
-	if (query->operation != CMD_SELECT || query->plannedstmt->hasModifyingCTE)
+	if (sc_changes_rows(query))
 		sc_watch_writes(query->estate, query->planstate);
 }
 
@@ -134,8 +138,7 @@ run_with_work(SC_EXECUTOR_RUN_PARAMS, bool watch_reads)
 static pg_attribute_hot void
 executor_run(SC_EXECUTOR_RUN_PARAMS)
 {
-	bool		is_select = query->operation == CMD_SELECT;
-	int			outer = is_select ? sc_enter_run(query, count) : 0;
+	int			outer = sc_enter_run(query, count);
 
 	if (sc_dead_reads_count_run())
 		run_with_work(SC_EXECUTOR_RUN_ARGS, true);
@@ -147,8 +150,8 @@ executor_run(SC_EXECUTOR_RUN_PARAMS)
 		next_executor_run(SC_EXECUTOR_RUN_ARGS);
 	}
 
-	if (is_select)
-		sc_after_run(query, count, outer);
+	sc_check_if_passed(query->snapshot);
+	sc_after_run(query, count, outer);
 }
 
 /*
@@ -158,13 +161,20 @@ executor_run(SC_EXECUTOR_RUN_PARAMS)
 static pg_attribute_hot void
 executor_finish(QueryDesc *query)
 {
+	int			outer;
+
+	if (!sc_changes_rows(query))
+	{
+		next_executor_finish(query);
+		return;
+	}
+
+	outer = sc_enter_finish(query);
 	if (sc_resolve_is_wanted(query->snapshot) && query->estate->es_auxmodifytables != NIL)
 		sc_resolve_and_finish(next_executor_finish, query);
 	else
 		next_executor_finish(query);
-
-	if (sc_has_statement_hold)
-		sc_after_finish(query);
+	sc_after_finish(query, outer);
 }
 
 static pg_noinline void
@@ -231,6 +241,22 @@ import_snapshot(UTILITY_PARAMS)
 	sc_end_import(0, 0);
 }
 
+/* It may commit, and go on in transactions that begin with no hook. */
+static pg_noinline void
+run_procedure(UTILITY_PARAMS)
+{
+	sc_procedure = ActivePortal;
+	PG_TRY();
+	{
+		observe_utility(UTILITY_ARGS);
+	}
+	PG_FINALLY();
+	{
+		sc_procedure = NULL;
+	}
+	PG_END_TRY();
+}
+
 /*
  * ProcessUtility_hook
  */
@@ -249,16 +275,20 @@ process_utility(UTILITY_PARAMS)
 		return;
 	}
 
-	outer = sc_before_utility(statement, context, dest);
+	outer = sc_before_utility(statement, context);
 	database = sc_stop_worker_for(statement);
 	if (sc_is_our_label(statement))
 		sc_register_label_provider();
 
 	if (sc_imports_snapshot(statement))
 		import_snapshot(UTILITY_ARGS);
+	else if ((tag == T_CallStmt || tag == T_DoStmt) && context == PROCESS_UTILITY_TOPLEVEL)
+		run_procedure(UTILITY_ARGS);
 	else
 		observe_utility(UTILITY_ARGS);
 
+	if (tag == T_CopyStmt && ActiveSnapshotSet())
+		sc_check_if_passed(GetActiveSnapshot());
 	if (tag == T_DropdbStmt && OidIsValid(database))
 		sc_forget_database(database);
 	sc_after_utility(tag, context, outer);
@@ -299,12 +329,12 @@ object_access(ObjectAccessType access, Oid classId, Oid objectId, int subId, voi
 }
 
 /*
- * needs_fmgr_hook
+ * needs_fmgr_hook.  A server that prunes nothing is spared the next hook.
  */
 static bool
 needs_fmgr(Oid function)
 {
-	bool		is_needed = sc_look_up_function(function);
+	bool		is_needed = sc_look_up_function(function, sc_pruning_is_in_use());
 
 	return (next_needs_fmgr != NULL && next_needs_fmgr(function)) || is_needed;
 }
@@ -315,12 +345,12 @@ needs_fmgr(Oid function)
 static void
 around_function(FmgrHookEventType event, FmgrInfo *flinfo, Datum *arg)
 {
-	if (event != FHET_START && sc_is_copying())
-		sc_leave_output_function();
+	if (event != FHET_START)
+		sc_leave_function(flinfo, event == FHET_ABORT);
 	if (next_fmgr != NULL)
 		next_fmgr(event, flinfo, arg);
-	if (event == FHET_START && sc_is_copying())
-		sc_enter_output_function();
+	if (event == FHET_START)
+		sc_enter_function(flinfo);
 }
 
 /*

@@ -28,6 +28,7 @@
 #include "compat.h"
 #include "prune/eligible.h"
 #include "prune/list.h"
+#include "prune/self_check.h"
 #include "prune/status.h"
 #include "quote.h"
 #include "settings.h"
@@ -38,6 +39,7 @@ PG_FUNCTION_INFO_V1(snapcache_prune_remove);
 PG_FUNCTION_INFO_V1(snapcache_prune_list_changed);
 PG_FUNCTION_INFO_V1(snapcache_prune_list_insert);
 PG_FUNCTION_INFO_V1(snapcache_pruning);
+PG_FUNCTION_INFO_V1(snapcache_prune_checks);
 
 /* Reading this keeps JIT from inlining a function; see sql_api.c. */
 static bool preloaded = false;
@@ -194,4 +196,25 @@ snapcache_pruning(PG_FUNCTION_ARGS)
 		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
 	}
 	return (Datum) 0;
+}
+
+/*
+ * What pruning's check of itself has found
+ */
+Datum
+snapcache_prune_checks(PG_FUNCTION_ARGS)
+{
+	Datum		values[2];
+	bool		nulls[lengthof(values)] = {0};
+	TupleDesc	row;
+
+	if (!preloaded)
+		sc_require_preload();
+	preloaded = true;
+	if (get_call_result_type(fcinfo, NULL, &row) != TYPEFUNC_COMPOSITE || row->natts != lengthof(values))
+		elog(ERROR, "return type must be a row type of 2 columns");
+
+	values[0] = Int64GetDatum(sc_count_checks());
+	values[1] = Int64GetDatum(pg_atomic_read_u32(&sc_backend_events->mismatches));
+	PG_RETURN_DATUM(HeapTupleGetDatum(heap_form_tuple(row, values, nulls)));
 }

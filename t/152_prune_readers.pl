@@ -18,12 +18,23 @@ my $parallel = $node->pg_version >= 16 ? 'debug_parallel_query' : 'force_paralle
 
 sub present { return $node->safe_psql('postgres', $look); }
 
+# It would hold the table if it read ctid itself.
+sub pages_seen_by
+{
+	my ($reader) = @_;
+	my $snapshot = $reader->query_safe('SELECT pg_export_snapshot()');
+
+	return $node->safe_psql('postgres',
+		DUMP . "SET TRANSACTION SNAPSHOT '$snapshot'; SELECT string_agg((ctid::text::point)[0]::text, ',') FROM hot");
+}
+
 # Each: its name, how it begins, and how it reads in the end
 for my $case (
 	[ 'an idle REPEATABLE READ transaction', 'BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT', $look ],
 	[ 'one that has run utility commands', DUMP . 'SELECT; LOCK hot IN ACCESS SHARE MODE; DO $$ BEGIN END $$', $look ],
 	[ 'a safe SERIALIZABLE one', 'BEGIN ISOLATION LEVEL SERIALIZABLE READ ONLY DEFERRABLE; SELECT', $look ],
 	[ 'a cursor', "BEGIN; DECLARE c CURSOR FOR $look; SELECT", 'FETCH c' ],
+	[ "a read-only transaction's cursor", 'BEGIN READ ONLY; DECLARE c CURSOR FOR SELECT 3, n * 3 FROM hot LIMIT 1', 'FETCH c' ],
 	[
 		"pg_dump's cursor",
 		DUMP . 'DECLARE c CURSOR FOR SELECT n FROM hot',
@@ -94,7 +105,7 @@ for my $turn (1 .. 6)
 }
 $node->safe_psql('postgres', 'CREATE EXTENSION pageinspect');
 my $xmax = $readers[0][1]->query_safe('SELECT pg_snapshot_xmax(pg_current_snapshot())');
-my $seen = join ',', map { $_->[1]->query_safe(q{SELECT string_agg((ctid::text::point)[0]::text, ',') FROM hot}) } @readers;
+my $seen = join ',', map { pages_seen_by($_->[1]) } @readers;
 ok( $node->poll_query_until(
 		'postgres', qq{
 		SELECT count(*) = 0

@@ -17,45 +17,7 @@ my $pruned = qr/^40001 .*concurrent pruning/;
 
 sub value { return $node->safe_psql('postgres', 'SELECT n FROM hot WHERE id = 1'); }
 
-sub begin
-{
-	my ($sql) = @_;
-	my $session = session($node);
-	my $pid = pid_of($session);
-
-	$session->query_safe($sql);
-	return ($session, $pid);
-}
-
-# The snapshot of a stable function's call is not seen until its first query.
-$node->safe_psql(
-	'postgres', q{
-	CREATE FUNCTION read_twice() RETURNS text STABLE LANGUAGE plpgsql AS $$
-	DECLARE x int; first text;
-	BEGIN
-		x := gate(1);
-		SELECT count(*) || '/' || sum(n) INTO first FROM hot;
-		x := other_snapshot() + gate(2);
-		RETURN first || ' ' || (SELECT count(*) || '/' || sum(n) FROM hot);
-	END $$;
-	CREATE FUNCTION other_snapshot() RETURNS int LANGUAGE plpgsql AS 'BEGIN PERFORM FROM hot; RETURN 0; END';
-	CREATE FUNCTION later() RETURNS text LANGUAGE plpgsql AS $$
-	DECLARE x int; result text;
-	BEGIN x := gate(3); result := read_twice(); RETURN result; END $$});
-{
-	my @gates = map { close_gate($node, $_) } 3, 1, 2;
-	my ($reader, $pid) = begin('');
-
-	at_gate($node, $reader, 'SELECT later()', 3);
-	for my $next (1, 2, undef)
-	{
-		is_passed($node, $table, $pid, 'a function that takes later snapshots');
-		shift(@gates)->quit;
-		at_gate($node, undef, undef, $next) if $next;
-	}
-	like($reader->query_safe(''), qr{^(3/\d+) \1$}, 'a later snapshot has all rows, and keeps them');
-	$reader->quit;
-}
+sub begin { return begin_with($node, @_); }
 
 # A write under READ COMMITTED follows the chain to the latest version.
 my $waits = 'WHERE id = 1 AND (SELECT gate()) = 0';
@@ -82,7 +44,7 @@ for my $case (
 	my ($writer, $pid) = begin('PREPARE locker(int) AS SELECT n + $1 FROM hot WHERE id = 1 FOR UPDATE');
 
 	at_gate($node, $writer, 'EXECUTE locker(gate())');
-	is_passed($node, $table, $pid, 'EXECUTE, before it is known to lock,');
+	is_held_by($node, $table, $pid, qr/utility command/, 'EXECUTE, before it is known to lock,');
 	$gate->quit;
 	is($writer->query_safe(''), $expected, 'EXECUTE finds the latest version');
 	$writer->quit;
@@ -97,7 +59,7 @@ $node->safe_psql(
 for my $case (
 	[ 'DECLARE', 'DECLARE c CURSOR FOR SELECT FROM hot WHERE id = 1 + gate()', qr/utility command/ ],
 	[ 'a function that returns a cursor', 'SELECT gate(), open_cursor()', qr/returns a cursor/ ],
-	[ 'a function that opens one secretly', 'SELECT gate(), open_secretly()', qr/passed/ ])
+	[ 'a function that opens one secretly', 'SELECT gate(), open_secretly()', qr/stable or immutable/ ])
 {
 	my ($name, $sql, $reason) = @$case;
 	my $gate = close_gate($node);
@@ -110,12 +72,12 @@ for my $case (
 		error_of(
 			$session, q{MOVE c; DO $$ DECLARE c refcursor := 'c'; BEGIN
 			UPDATE hot SET n = n WHERE CURRENT OF c; ASSERT FOUND; END $$}),
-		$name =~ /secretly/ ? $pruned : qr/^none$/,
+		qr/^none$/,
 		"after $name no update is lost");
 	$session->quit;
 }
 
-# An empty refcursor names the client's own query, which is passed.
+# An empty refcursor names the client's own query.
 $node->safe_psql(
 	'postgres', q{
 	CREATE FUNCTION update_current(c refcursor, wait int) RETURNS void LANGUAGE plpgsql AS $$
@@ -124,7 +86,7 @@ $node->safe_psql(
 		UPDATE hot SET n = n WHERE CURRENT OF c;
 		ASSERT FOUND;
 	END $$});
-for my $case ([ '', 'the unnamed portal', $pruned ], [ 'own', 'a cursor of its own', qr/^none$/ ])
+for my $case ([ '', 'the unnamed portal', qr/^24000/ ], [ 'own', 'a cursor of its own', qr/^none$/ ])
 {
 	my ($cursor, $name, $expected) = @$case;
 	my $gate = close_gate($node);
@@ -132,9 +94,35 @@ for my $case ([ '', 'the unnamed portal', $pruned ], [ 'own', 'a cursor of its o
 
 	at_gate($node, $session,
 		"\\set ON_ERROR_STOP off\nSELECT update_current('$cursor', gate()) FROM hot WHERE id = 1");
-	is_passed($node, $table, $pid, "a query whose function will use $name");
+	is_held_by($node, $table, $pid, qr/CURRENT OF/, "a query whose function will use $name");
 	$gate->quit;
-	like(last_error($session), $expected, "CURRENT OF $name loses no update");
+	like(last_error($session), $expected, "CURRENT OF $name does as on stock");
+	$session->quit;
+}
+
+# Only a function that is falsely declared IMMUTABLE gets a snapshot that was passed.
+{
+	$node->safe_psql(
+		'postgres', q{
+		CREATE FUNCTION open_falsely() RETURNS text IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN open_cursor(); END';
+		CREATE FUNCTION open_late() RETURNS text LANGUAGE plpgsql AS 'BEGIN PERFORM gate(); RETURN open_falsely(); END'});
+	my $gate = close_gate($node);
+	my ($session, $pid) = begin('BEGIN');
+
+	at_gate($node, $session, 'SELECT open_late()');
+	is_passed($node, $table, $pid, 'a volatile function');
+	$gate->quit;
+	like(error_of($session, 'MOVE c; UPDATE hot SET n = n WHERE CURRENT OF c'), $pruned, 'its cursor is stopped before the gap');
+	$session->quit;
+}
+
+# READ ONLY can end with a subtransaction.
+{
+	my ($session, $pid) =
+	  begin('BEGIN; SAVEPOINT s; SET TRANSACTION READ ONLY; DECLARE c CURSOR FOR SELECT FROM hot WHERE id = 1; RELEASE s');
+
+	is_held_by($node, $table, $pid, qr/CURRENT OF/, 'a cursor that was opened while read-only for now');
+	is(error_of($session, 'MOVE c; UPDATE hot SET n = n WHERE CURRENT OF c'), 'none', 'it can be used for an update');
 	$session->quit;
 }
 
@@ -170,7 +158,7 @@ for my $case (
 	],
 	[
 		'a cursor that reads ctid', "BEGIN; DECLARE c CURSOR FOR SELECT max(ctid) FROM hot WHERE id = 1; FETCH c \\gset\n",
-		qr/reads ctid/, q{SELECT n FROM hot WHERE ctid = currtid2('hot', :'max')}
+		qr/read this table's ctid/, q{SELECT n FROM hot WHERE ctid = currtid2('hot', :'max')}
 	],
 	[ 'SERIALIZABLE', 'BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT', qr/SERIALIZABLE/ ],
 	[ 'a C function', DUMP . 'SELECT FROM snapcache_snapshot(); SELECT', qr/volatile C function/ ],
@@ -183,12 +171,19 @@ for my $case (
 	is($session->query_safe($end), value(), "$name finds the latest version") if $end;
 	$session->quit;
 }
+for my $case (
+	[ 'any other utility command', 'CREATE TABLE d (n int); INSERT INTO d VALUES (1); CREATE DOMAIN positive AS int;'
+		. 'ALTER TABLE d ALTER n TYPE positive', 'ALTER DOMAIN positive ADD CHECK (gate(VALUE) = 0)', qr/utility command/ ],
+	[ 'a write under REPEATABLE READ', 'BEGIN ISOLATION LEVEL REPEATABLE READ', 'UPDATE d SET n = 1 + gate()', qr/REPEATABLE READ/ ],
+	[ 'DO under REPEATABLE READ', 'BEGIN ISOLATION LEVEL REPEATABLE READ', q{DO 'BEGIN PERFORM gate(); END'}, qr/REPEATABLE READ/ ],
+	[ 'a function that computes', '', q{DO 'DECLARE x int; BEGIN x := gate(); END'}, qr/between two queries/ ])
 {
+	my ($name, $begin, $sql, $reason) = @$case;
+	my ($session, $pid) = begin($begin);
 	my $gate = close_gate($node);
-	my ($session, $pid) = begin('');
 
-	at_gate($node, $session, 'DO $$ BEGIN PERFORM gate(); END $$');
-	is_held_by($node, $table, $pid, qr/utility command/, 'a utility command');
+	at_gate($node, $session, $sql);
+	is_held_by($node, $table, $pid, $reason, $name);
 	$_->quit for $gate, $session;
 }
 

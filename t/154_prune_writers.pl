@@ -122,8 +122,19 @@ my $walsender = $node->background_psql('postgres', replication => 'database');
 $walsender->query_safe(DUMP . "\nCREATE_REPLICATION_SLOT s TEMPORARY LOGICAL pgoutput USE_SNAPSHOT;");
 $expected = $node->safe_psql('postgres', $look);
 $writer->query_safe('BEGIN; SELECT pg_current_xact_id()');
-is_held_for(qr/replication connection|other than a client/, "a logical slot's snapshot");
+is_passed($node, $table, 0, "a logical slot's snapshot");
 is($walsender->query_safe($look), $expected, 'a subscriber would get its rows');
+is_passed($node, $table, 0, 'after a query too, it');
+is($walsender->query_safe($look), $expected, 'and it would get them again');
+$walsender->quit;
+
+$writer->query_safe('COMMIT');
+$walsender = $node->background_psql('postgres', replication => 'database');
+$exported = (split /\|/, $walsender->query_safe('CREATE_REPLICATION_SLOT e TEMPORARY LOGICAL pgoutput EXPORT_SNAPSHOT'))[2];
+$expected = $node->safe_psql('postgres', $look);
+$writer->query_safe('BEGIN; SELECT pg_current_xact_id()');
+is_passed($node, $table, 0, "a slot's exported snapshot");
+is($node->safe_psql('postgres', DUMP . "SET TRANSACTION SNAPSHOT '$exported'; $look"), $expected, 'its importer has its rows');
 $walsender->quit;
 
 $node->safe_psql('postgres', q{SELECT pg_create_physical_replication_slot('slot')});
@@ -148,7 +159,7 @@ for my $through ('feedback', 'slot')
 	my $remote = session($standby, DUMP);
 	$expected = $remote->query_safe($look);
 	$reader = session($node, DUMP . 'SELECT');
-	is_held_for(qr/$through/, "a standby's $through");
+	is_held_for(qr/feedback/, "a standby's $through");
 	$node->wait_for_catchup($standby);
 	is($remote->query_safe($look), $expected, 'its query is not canceled');
 	$_->quit for $remote, $reader;

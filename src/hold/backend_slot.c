@@ -12,9 +12,16 @@
 #include "utils/wait_event.h"
 
 #include "hold/backend_slot.h"
+#include "hold/hookless.h"
+#include "wide_xid.h"
 
+/* Until a process first says anything, and its slot is void */
+static BackendSlot no_slot;
+
+BackendSlot *sc_my_slot = &no_slot;
 BackendEvents *sc_backend_events = NULL;
-PaddedSlot *sc_backend_slots = NULL;
+
+static PaddedSlot *slots = NULL;
 
 static Size
 shmem_size(void)
@@ -33,17 +40,36 @@ sc_slots_shmem_init(void)
 {
 	bool		found;
 
-	sc_backend_slots = ShmemInitStruct("snapcache backends", shmem_size(), &found);
-	sc_backend_events = (BackendEvents *) &sc_backend_slots[snapcache_max_procs()];
+	slots = ShmemInitStruct("snapcache backends", shmem_size(), &found);
+	sc_backend_events = (BackendEvents *) &slots[snapcache_max_procs()];
 	if (found)
 		return;
 
-	memset(sc_backend_slots, 0, shmem_size());
+	memset(slots, 0, shmem_size());
 	for (int i = 0; i < snapcache_max_procs(); i++)
-		SpinLockInit(&sc_backend_slots[i].slot.mutex);
+		SpinLockInit(&slots[i].slot.mutex);
 	pg_atomic_init_u32(&sc_backend_events->imports_begun, 0);
 	pg_atomic_init_u32(&sc_backend_events->imports_ended, 0);
 	pg_atomic_init_u32(&sc_backend_events->followers, 0);
+	pg_atomic_init_u32(&sc_backend_events->mismatches, 0);
+}
+
+void
+sc_attach_slot(void)
+{
+	sc_my_slot = &slots[MyProcNumber].slot;
+}
+
+/* Caller holds the slot's spinlock. */
+static void
+note_step(Standstill *standstill, LocalTransactionId lxid, uint64 step, TransactionId next_xid, TimestampTz now)
+{
+	if (standstill->lxid == lxid && standstill->step == step)
+		return;
+	standstill->lxid = lxid;
+	standstill->step = step;
+	standstill->next_xid = next_xid;
+	standstill->since = now;
 }
 
 /*
@@ -57,26 +83,33 @@ void
 sc_read_slot(PGPROC *proc, TimestampTz now, bool to_pass, SlotCopy *copy)
 {
 	volatile PGPROC *present = proc;
-	BackendSlot *slot = &sc_backend_slots[proc - ProcGlobal->allProcs].slot;
-	LocalTransactionId lxid;
-	bool		is_stalled;
+	BackendSlot *slot = &slots[proc - ProcGlobal->allProcs].slot;
+	LocalTransactionId lxid = sc_proc_lxid(present);
+	Hookless	work = sc_hookless_work(proc, lxid);
 
-	memset(copy, 0, sizeof(SlotCopy));
-	copy->state.hold = copy->state.xid_hold = HOLD_UNKNOWN;
+	/* No snapshot that it had for that work has a later xmax. */
+	TransactionId next_xid = (TransactionId) sc_next_wide_xid();
+	Standstill	standstill;
 
 	SpinLockAcquire(&slot->mutex);
-	lxid = sc_proc_lxid(present);
-	if (slot->state.pid == present->pid && slot->state.lxid == lxid)
+	copy->count = slot->count;
+	copy->inferred = slot->state.pid != present->pid || slot->state.lxid != lxid;
+	if (!copy->inferred)
 	{
 		copy->state = slot->state;
 		copy->settled = slot->settled || present->wait_event_info == WAIT_EVENT_CLIENT_READ;
-		slot->passed |= to_pass && slot->state.hold == HOLD_NONE;
-	}
+		if (to_pass && slot->state.hold == HOLD_NONE)
+			slot->passed = true;
 
-	is_stalled = !copy->settled || copy->state.nranges == 0;
-	if (!is_stalled || slot->stalled_lxid != lxid)
-		slot->stalled_since = now;
-	slot->stalled_lxid = is_stalled ? lxid : InvalidLocalTransactionId;
-	copy->stalled_since = slot->stalled_since;
+		/* By now it may be idle in a later transaction. */
+		pg_read_barrier();
+		copy->settled &= sc_proc_lxid(present) == lxid;
+	}
+	note_step(&slot->standstill, lxid, copy->inferred ? work.step : (uint64) copy->count << 1 | copy->settled, next_xid, now);
+	standstill = slot->standstill;
 	SpinLockRelease(&slot->mutex);
+
+	if (copy->inferred)
+		copy->settled = sc_infer_state(proc, &work, standstill.next_xid, &copy->state);
+	copy->stalled_since = copy->settled && copy->state.hold == HOLD_NONE ? now : standstill.since;
 }

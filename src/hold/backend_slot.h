@@ -3,11 +3,12 @@
  * backend_slot.h
  *	  What each backend tells pruning about its snapshots.
  *
- * A backend is "settled" while its slot covers every snapshot that it has, and it will
- * take no other without saying so.  An observer that takes a snapshot, and then finds
- * the backend settled, knows that each snapshot which the slot lacks is newer than its own.
+ * A slot is "complete" at a moment when it covers every snapshot that its backend has.  The
+ * backend counts such moments.  It is "settled" while the slot stays complete: it will take no
+ * snapshot without saying so.  An observer that takes a snapshot, and then finds the backend
+ * settled or sees it count, knows that each snapshot which the slot lacks is newer than its own.
  *
- * A slot's spinlock guards all of it, except that the backend changes "settled" without.
+ * A slot's spinlock guards all of it, but the backend changes "settled" and "count" without.
  *
  *-------------------------------------------------------------------------
  */
@@ -17,17 +18,18 @@
 #include "port/atomics.h"
 #include "storage/spin.h"
 
-#include "hold/reasons.h"
+#include "hold/table_hold.h"
 #include "state.h"
 
-#define MAX_SLOT_RANGES 5
+#define MAX_SLOT_RANGES 6
+#define MAX_SLOT_TABLES 14
 
 /* Covers one or more snapshots */
 typedef struct XidRange
 {
 	TransactionId xmin;			/* invalid if it covers none */
 	TransactionId xmax;
-	uint64		followed;		/* as in TableHold */
+	uint32		hold;			/* a HoldReason, if they hold every table */
 } XidRange;
 
 typedef struct SlotState
@@ -36,95 +38,107 @@ typedef struct SlotState
 	int			pid;
 	LocalTransactionId lxid;
 
-	/* It may have snapshots that no hook has seen, with an xmax up to this. */
+	/* C code may have kept snapshots, with an xmax up to this. */
 	TransactionId unseen_xmax;
-	uint8		unseen_reason;	/* a HoldReason */
 
-	uint8		hold;			/* a HoldReason */
+	uint8		hold;			/* a HoldReason, for all its snapshots */
 	uint8		xid_hold;		/* the same, for its xid */
-	bool		imported;		/* is its snapshot another's? */
-	bool		may_lock_keys;	/* as in TableHold */
+	bool		imported;		/* is its snapshot not from the ProcArray? */
+	bool		may_lock_keys;	/* could it get the error of chain_guard.c? */
 	uint8		nranges;
+	uint8		ntables;
 	XidRange	ranges[MAX_SLOT_RANGES];
+	TableHold	tables[MAX_SLOT_TABLES];
 } SlotState;
+
+/* What observers note of a transaction that seems to stand still */
+typedef struct Standstill
+{
+	LocalTransactionId lxid;
+	TransactionId next_xid;		/* when it was first seen at this step */
+	uint64		step;
+	TimestampTz since;
+} Standstill;
 
 typedef struct BackendSlot
 {
 	slock_t		mutex;
 	volatile bool settled;
-	bool		passed;			/* has a round relied on these ranges? */
-
-	/* Observers have found this transaction neither settled nor at work since */
-	LocalTransactionId stalled_lxid;
-	TimestampTz stalled_since;
-
-	SlotState state;
+	volatile bool passed;		/* has a round relied on these ranges? */
+	volatile uint32 count;
+	SlotState	state;
+	Standstill	standstill;
 } BackendSlot;
 
 /* A backend writes its slot for each statement. */
 typedef union PaddedSlot
 {
 	BackendSlot slot;
-	char		pad[PG_CACHE_LINE_SIZE];
+	char		pad[256];
 } PaddedSlot;
 
-StaticAssertDecl(sizeof(PaddedSlot) == PG_CACHE_LINE_SIZE, "a slot must fit in a cache line");
+StaticAssertDecl(sizeof(PaddedSlot) % PG_CACHE_LINE_SIZE == 0, "slots must not share cache lines");
 
 /* What a look at a slot shows */
 typedef struct SlotCopy
 {
-	SlotState state;			/* with HOLD_UNKNOWN, if it is void */
+	SlotState	state;
 	bool		settled;
-	TimestampTz stalled_since;
+	bool		inferred;		/* is the state made up, as the slot's is void? */
+	uint32		count;
+	TimestampTz stalled_since;	/* it has been neither settled nor counting */
 } SlotCopy;
 
-/* Events that make a worker drop its survey */
+/* What every worker must hear of */
 typedef struct BackendEvents
 {
 	pg_atomic_uint32 imports_begun;
 	pg_atomic_uint32 imports_ended;
 	pg_atomic_uint32 followers; /* see chain_guard.c */
+	pg_atomic_uint32 mismatches;	/* see self_check.c */
 } BackendEvents;
 
-extern PaddedSlot *sc_backend_slots;
+extern BackendSlot *sc_my_slot;
 extern BackendEvents *sc_backend_events;
 
 extern void sc_slots_shmem_request(void);
 extern void sc_slots_shmem_init(void);
+extern void sc_attach_slot(void);
 extern void sc_read_slot(PGPROC *proc, TimestampTz now, bool to_pass, SlotCopy *copy);
 
-/* Replace this backend's state, and return whether an earlier one was passed. */
-static inline bool
-sc_slot_publish(const SlotState *state, bool settled)
+/*
+ * Say whether the slot is complete now, and whether it will stay so.
+ *
+ * Taking a snapshot is a full barrier, so none that follows can overtake this.  That
+ * pairs with the barriers in sc_survey().
+ */
+static inline void
+sc_slot_mark(bool complete, bool settled)
 {
-	BackendSlot *slot = &sc_backend_slots[MyProcNumber].slot;
-	bool		passed;
-
-	SpinLockAcquire(&slot->mutex);
-	passed = slot->passed && slot->state.lxid == state->lxid && slot->state.pid == state->pid;
-	slot->passed = passed;
-	slot->settled = settled;
-	slot->stalled_lxid = InvalidLocalTransactionId;
-	slot->state = *state;
-	SpinLockRelease(&slot->mutex);
-
-	return passed;
+	sc_my_slot->settled = settled;
+	sc_my_slot->count += complete;
 }
 
-/*
- * Taking a snapshot is a full barrier, so none that follows can overtake the first
- * of these.  That pairs with the barriers in sc_survey().
- */
 static inline void
 sc_slot_unsettle(void)
 {
-	sc_backend_slots[MyProcNumber].slot.settled = false;
+	sc_my_slot->settled = false;
 }
 
+/* Replace this backend's state. */
 static inline void
-sc_slot_settle(void)
+sc_slot_publish(const SlotState *state, bool complete, bool settled)
 {
-	sc_backend_slots[MyProcNumber].slot.settled = true;
+	BackendSlot *slot = sc_my_slot;
+
+	SpinLockAcquire(&slot->mutex);
+	if (unlikely(slot->passed) && (slot->state.lxid != state->lxid || slot->state.pid != state->pid))
+		slot->passed = false;
+	memcpy(&slot->state, state, offsetof(SlotState, tables));
+	for (int i = 0; i < state->ntables; i++)
+		slot->state.tables[i] = state->tables[i];
+	sc_slot_mark(complete, settled);
+	SpinLockRelease(&slot->mutex);
 }
 
 #endif							/* SNAPCACHE_HOLD_BACKEND_SLOT_H */

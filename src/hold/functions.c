@@ -26,7 +26,10 @@ static void
 prepare_builtin(Oid function)
 {
 	if (function == F_CURRTID2)
-		sc_hold_transaction(HOLD_READS_CTID);
+		sc_hold_transaction(HOLD_ANY_TID);
+
+	if (sc_runs_queries(function))
+		sc_note_calls(CALLS_STABLE);
 
 	/* The snapshot outlives its statement. */
 	if (function == F_PG_EXPORT_SNAPSHOT && !IsolationUsesXactSnapshot())
@@ -57,6 +60,21 @@ returns_tids(HeapTuple tuple)
 	return proc->prorettype == TIDOID || proc->prorettype == TIDARRAYOID;
 }
 
+/* For a function in SQL or a PL */
+static int
+calls_of(Form_pg_proc proc)
+{
+	if (proc->provolatile == PROVOLATILE_VOLATILE)
+		return CALLS_VOLATILE;
+	return proc->prorettype == REFCURSOROID ? CALLS_STABLE | CALLS_CURSOR : CALLS_STABLE;
+}
+
+static int
+unseen_calls_of(Form_pg_proc proc)
+{
+	return proc->provolatile == PROVOLATILE_VOLATILE ? CALLS_UNSEEN : 0;
+}
+
 /*
  * Called when an expression is made ready to call a function.  Returns that, or the
  * built-in one for which it is another name.
@@ -80,10 +98,9 @@ sc_prepare_function(Oid function)
 		prepare_builtin(function);
 	}
 	else if (proc->prolang != ClanguageId)
-		sc_note_calls(proc->provolatile == PROVOLATILE_VOLATILE ? CALLS_VOLATILE :
-					  proc->prorettype == REFCURSOROID ? CALLS_STABLE | CALLS_CURSOR : CALLS_STABLE);
+		sc_note_calls(calls_of(proc) | (proc->prolang == SQLlanguageId ? unseen_calls_of(proc) : 0));
 	else if (returns_tids(tuple))
-		sc_hold_transaction(HOLD_READS_CTID);
+		sc_hold_transaction(HOLD_ANY_TID);
 	else if (proc->provolatile == PROVOLATILE_VOLATILE)
 		sc_hold_transaction(HOLD_VOLATILE_C_FUNCTION);
 	else
@@ -97,14 +114,16 @@ sc_prepare_function(Oid function)
  * Called when core looks up a function that is not built in.  That also shows those
  * which no expression names: for output, sorting and hashing, or of a trigger.
  *
- * Returns true for an output function of COPY TO, each of whose calls must be told.
+ * Returns true if each of its calls must be told to sc_enter_function(): for an output
+ * function of COPY TO and, with "may_watch", for a volatile one in a PL.  The planner
+ * would not inline one in SQL for which we said so.
  */
 bool
-sc_look_up_function(Oid function)
+sc_look_up_function(Oid function, bool may_watch)
 {
 	HeapTuple	tuple = function >= FirstNormalObjectId ? SearchSysCache1(PROCOID, ObjectIdGetDatum(function)) : NULL;
 	Form_pg_proc proc;
-	bool		is_for_copy = false;
+	bool		watch = false;
 
 	if (!HeapTupleIsValid(tuple))
 		return false;
@@ -112,12 +131,17 @@ sc_look_up_function(Oid function)
 	proc = (Form_pg_proc) GETSTRUCT(tuple);
 	if (proc->prolang == ClanguageId)
 	{
-		is_for_copy = sc_is_copying() && proc->pronargs == 1 &&
+		watch = sc_is_copying() && proc->pronargs == 1 &&
 			(proc->prorettype == CSTRINGOID || proc->prorettype == BYTEAOID);
-		if (!is_for_copy)
+		if (!watch)
 			sc_note_calls(CALLS_C);
+	}
+	else if (proc->prolang != SQLlanguageId && proc->prolang != INTERNALlanguageId)
+	{
+		watch = may_watch && proc->provolatile == PROVOLATILE_VOLATILE;
+		sc_note_calls(calls_of(proc) | (watch ? 0 : unseen_calls_of(proc)));
 	}
 	ReleaseSysCache(tuple);
 
-	return is_for_copy;
+	return watch;
 }

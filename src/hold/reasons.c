@@ -18,32 +18,32 @@ sc_hold_text(HoldReason reason)
 	{
 		case HOLD_NONE:
 			break;
-		case HOLD_WRITES:
-			return "a statement or cursor that writes or locks rows is still open";
 		case HOLD_UTILITY:
-			return "a utility command, such as DDL, CALL or DO, is still running";
-		case HOLD_READS_CTID:
-			return "a transaction has read ctid, and may use those values again";
+			return "a utility command is running that may need any table";
+		case HOLD_RULES:
+			return "a statement is running that a rule has made into several";
+		case HOLD_REPEATABLE_WRITE:
+			return "a REPEATABLE READ transaction is in a statement that writes or locks rows";
+		case HOLD_ANY_TID:
+			return "a transaction has called a function that returns TIDs, and may use those again";
 		case HOLD_C_FUNCTION:
 			return "a query runs an extension's C function or scan, which may have snapshots of its own";
 		case HOLD_VOLATILE_C_FUNCTION:
 			return "a transaction has used a volatile C function, which may have snapshots of its own";
 		case HOLD_STABLE_FUNCTION:
 			return "a READ COMMITTED query calls a stable or immutable function, which could open a cursor with its snapshot";
-		case HOLD_VOLATILE_FUNCTION:
-			return "a READ COMMITTED query calls a volatile function, which keeps taking new snapshots";
 		case HOLD_RETURNS_CURSOR:
 			return "a query calls a stable function that returns a cursor";
 		case HOLD_EXPORTED:
 			return "a READ COMMITTED transaction has exported a snapshot";
 		case HOLD_SERIALIZABLE:
 			return "a SERIALIZABLE transaction is open that is not READ ONLY DEFERRABLE";
-		case HOLD_MANY_QUERIES:
-			return "a transaction has had too many cursors or nested queries open";
+		case HOLD_TOO_MANY:
+			return "a transaction has too many cursors, nested calls or tables in use";
 		case HOLD_UNKNOWN:
 			return "a process holds a snapshot or transaction for something other than a client's query";
 		case HOLD_UNSETTLED:
-			return "a statement has yet to start its query, as when it waits for a lock";
+			return "a statement is between two queries, as when it waits for a table lock or computes in a function";
 		case HOLD_WALSENDER:
 			return "a standby's feedback or a replication connection holds back cleanup";
 		case HOLD_SLOT:
@@ -56,6 +56,14 @@ sc_hold_text(HoldReason reason)
 			return "a transaction that has written is open while a logical replication slot is being created";
 		case HOLD_MANY_WRITERS:
 			return "too many old transactions that have written are open";
+		case HOLD_WRITES:
+			return "a statement or cursor that writes or locks rows of this table is still open";
+		case HOLD_DDL:
+			return "a command that has locked this table is still running";
+		case HOLD_READS_CTID:
+			return "a transaction has read this table's ctid, and may use those values again";
+		case HOLD_INDEX_ONLY_SCAN:
+			return "an index-only scan of a GiST or SP-GiST index is open on this table";
 		case HOLD_CURSOR:
 			return "a cursor on this table is open, and could be used with WHERE CURRENT OF";
 		case HOLD_MAY_LOCK_KEYS:
@@ -71,6 +79,8 @@ sc_hold_text(HoldReason reason)
 			return "this server is a standby, and replays what its primary prunes";
 		case HOLD_DISABLED:
 			return "\"snapcache.enabled\" is off";
+		case HOLD_SUSPENDED:
+			return "pruning has failed its own check, and is suspended until the server restarts; see the server log";
 	}
 	return NULL;
 }

@@ -13,17 +13,17 @@ typedef enum HoldReason
 	HOLD_NONE,
 
 	/* A backend says these of itself. */
-	HOLD_WRITES,
 	HOLD_UTILITY,
-	HOLD_READS_CTID,
+	HOLD_RULES,
+	HOLD_REPEATABLE_WRITE,
+	HOLD_ANY_TID,
 	HOLD_C_FUNCTION,
 	HOLD_VOLATILE_C_FUNCTION,
 	HOLD_STABLE_FUNCTION,
-	HOLD_VOLATILE_FUNCTION,
 	HOLD_RETURNS_CURSOR,
 	HOLD_EXPORTED,
 	HOLD_SERIALIZABLE,
-	HOLD_MANY_QUERIES,
+	HOLD_TOO_MANY,
 	HOLD_UNKNOWN,
 
 	/* These are seen from outside. */
@@ -36,7 +36,11 @@ typedef enum HoldReason
 	HOLD_MANY_WRITERS,
 
 	/* These concern only some tables. */
+	HOLD_WRITES,
+	HOLD_DDL,
+	HOLD_READS_CTID,
 	HOLD_CURSOR,
+	HOLD_INDEX_ONLY_SCAN,
 	HOLD_MAY_LOCK_KEYS,
 
 	/* These concern every holder. */
@@ -45,6 +49,7 @@ typedef enum HoldReason
 	HOLD_DEFER_CLEANUP,
 	HOLD_RECOVERY,
 	HOLD_DISABLED,
+	HOLD_SUSPENDED,
 } HoldReason;
 
 extern const char *sc_hold_text(HoldReason reason);

@@ -3,11 +3,10 @@
  * snapshots.c
  *	  Keeping track of this backend's snapshots.
  *
- * No hook sees a snapshot being taken or freed, so the slot can vouch for them only at
- * certain times: between statements, and while a query runs that is known to take none.
- * It then has a range for the transaction's snapshot and one for each open query.  What
- * a function may have taken and still have is covered by one more, which ends at the
- * moment when that function last ran.
+ * No hook sees a snapshot being taken or freed.  But each that a statement uses is the active
+ * one at some call that we do see: of the executor, a utility command or a function.  So the
+ * slot has a range for the transaction's snapshot, one for each open query, and one for each
+ * such call that has not returned.  It is complete at the start of one whose callers are known.
  *
  * Every client backend does this whether or not a table is listed, so that one can be
  * listed when the old transaction has already begun.
@@ -18,64 +17,52 @@
 
 #include "access/parallel.h"
 #include "access/xact.h"
-#include "lib/ilist.h"
+#include "replication/walsender.h"
 #include "storage/predicate.h"
+#include "tcop/pquery.h"
 #include "utils/snapmgr.h"
 
-#include "hold/backend_slot.h"
-#include "hold/plans.h"
 #include "hold/snapshots.h"
-#include "xid_array.h"
+#include "wide_xid.h"
 
-/* With more, each statement would spend too long on going through them. */
-#define MAX_OPEN_QUERIES 64
 #define MAX_FRAMES 64
 
-/* A SELECT, from its start to its end.  Any other ends with its statement. */
-typedef struct OpenQuery
-{
-	dlist_node	node;
-	MemoryContextCallback at_end;
-	QueryDesc  *query;
-	XidRange	range;
-	HoldReason	hold;
-	CursorKind	cursor;
-	int			calls;
-	bool		has_gaps;		/* was its snapshot passed in any table? */
-} OpenQuery;
-
-/* A call of the executor, or a utility command, that has not returned yet */
+/* A call that has not returned yet */
 typedef struct Frame
 {
-	QueryDesc  *starting;		/* in ExecutorStart() */
+	const void *callee;			/* a QueryDesc that is starting, or an FmgrInfo */
 	OpenQuery  *running;		/* in ExecutorRun() */
-	DestReceiver *dest;			/* in a utility command whose query may settle */
-	XidRange	range;			/* of the utility commands' snapshots */
-	TransactionId unseen_xmax;	/* as in SlotState */
-	int			calls;
+	XidRange	range;			/* of the active snapshot, unless that is a query's */
 	int			level;			/* of subtransactions */
-	bool		settles;		/* are it and its callers known only to read? */
-	bool		is_copy;		/* is it COPY TO, or part of one? */
+	uint8		calls;
+	uint8		kind;			/* a UtilityKind */
+	bool		is_starting;	/* in ExecutorStart() */
+	bool		settles;
+
+	/* These hold for all that it calls, too. */
+	bool		is_known;		/* are all its callers' snapshots? */
+	bool		in_unknown;		/* UTILITY_UNKNOWN */
+	bool		in_ddl;			/* UTILITY_DDL */
+	bool		in_copy;		/* COPY TO */
 } Frame;
 
 typedef struct TransactionInfo
 {
 	LocalTransactionId lxid;
-	HoldReason	hold;
-	HoldReason	xid_hold;
 	XidRange	range;			/* of its snapshot, if it has one */
 	uint32		xcnt;			/* of the same */
 	int			depth;			/* the frames in use */
-	int			output_depth;	/* see sc_enter_output_function() */
-	int			cached_calls;	/* that any function may make unannounced */
 	TransactionId unseen_xmax;	/* of snapshots that C code may have kept */
+	uint8		hold;
+	uint8		xid_hold;
+	uint8		cached_calls;	/* that any function may make unannounced */
 	bool		uses_c;
 	bool		c_has_run;		/* since unseen_xmax was set? */
 	bool		imported;
-	bool		was_read_only;
+	bool		stays_read_only;
+	bool		was_read_only;	/* while it could be passed */
 	bool		published;
-	bool		is_held;		/* as of the last publish() */
-	bool		passed;			/* likewise */
+	bool		is_current;		/* would publish() say the same again? */
 } TransactionInfo;
 
 typedef struct StatementInfo
@@ -86,49 +73,22 @@ typedef struct StatementInfo
 } StatementInfo;
 
 bool		sc_has_statement_hold = false;
+Portal		sc_procedure = NULL;
 
 static TransactionInfo xact;
 static StatementInfo statement;
 
+/* The tables whose ctid the transaction has read */
+static HeldTables with_tids;
+
 /* The first stands for the client, and stays empty. */
 static Frame frames[MAX_FRAMES + 1];
-
-static dlist_head open_queries = DLIST_STATIC_INIT(open_queries);
-static int	nopen_queries = 0;
-
-/* This saves most statements an allocation. */
-static OpenQuery first_query;
-
-/* The xmax of a logical slot's snapshot can precede its xmin. */
-static inline XidRange
-range_of(Snapshot snapshot)
-{
-	XidRange	range = {snapshot->xmin, snapshot->xmax, 0};
-
-	if (xid_before(range.xmax, range.xmin))
-		range.xmax = range.xmin;
-	return range;
-}
-
-static inline bool
-is_mvcc(Snapshot snapshot)
-{
-	return snapshot != InvalidSnapshot && snapshot->snapshot_type == SNAPSHOT_MVCC;
-}
-
-/* No snapshot has a later xmax.  The lower half can be read without XidGenLock. */
-static inline TransactionId
-present_xmax(void)
-{
-	return XidFromFullTransactionId(TransamVariables->nextXid);
-}
 
 static inline void
 end_statement(void)
 {
 	statement.hold = HOLD_NONE;
 	statement.range.xmin = InvalidTransactionId;
-	sc_has_statement_hold = false;
 }
 
 static pg_noinline void
@@ -140,12 +100,26 @@ note_transaction_snapshot(void)
 	if (!snapshot->copied)
 		return;
 
-	xact.range = range_of(snapshot);
+	xact.range = sc_range_of(snapshot);
 	xact.xcnt = snapshot->xcnt;
+	xact.is_current = false;
 
 	/* A transaction with a safe snapshot has no SERIALIZABLEXACT. */
 	if (ShareSerializableXact() != NULL)
 		xact.hold = HOLD_SERIALIZABLE;
+}
+
+static pg_noinline void
+begin_unusual_transaction(void)
+{
+	sc_attach_slot();
+
+	/* A walsender may use its new slot's snapshot. */
+	xact.imported = am_db_walsender;
+
+	/* Any other process may have snapshots that no hook is shown. */
+	if (MyBackendType != B_BACKEND && !am_db_walsender && !IsParallelWorker())
+		xact.hold = xact.xid_hold = HOLD_UNKNOWN;
 }
 
 /* Forget a transaction or statement that has ended, and notice what has begun. */
@@ -154,55 +128,88 @@ catch_up(void)
 {
 	if (xact.lxid != sc_proc_lxid(MyProc))
 	{
+		bool		is_first = xact.lxid == InvalidLocalTransactionId;
+
 		memset(&xact, 0, sizeof(xact));
 		xact.lxid = sc_proc_lxid(MyProc);
-
-		/* Any other process may have snapshots that no hook is shown. */
-		if (MyBackendType != B_BACKEND && !IsParallelWorker())
-			xact.hold = xact.xid_hold = HOLD_UNKNOWN;
+		with_tids.count = 0;
+		if (unlikely(is_first || MyBackendType != B_BACKEND))
+			begin_unusual_transaction();
 	}
-	if (sc_has_statement_hold && statement.start != GetCurrentStatementStartTimestamp())
+	if (unlikely(statement.hold != HOLD_NONE) && statement.start != GetCurrentStatementStartTimestamp())
+	{
 		end_statement();
+		xact.is_current = false;
+	}
 
-	if (IsolationUsesXactSnapshot() && !TransactionIdIsValid(xact.range.xmin) &&
+	if (unlikely(IsolationUsesXactSnapshot()) && !TransactionIdIsValid(xact.range.xmin) &&
 		FirstSnapshotSet && !HistoricSnapshotActive())
 		note_transaction_snapshot();
 }
 
-static inline void
-cover(XidRange *range, const XidRange *other)
+/* Returns its index.  Without room, the last grows to cover it. */
+static inline int
+add_range(SlotState *state, const XidRange *range)
 {
-	if (!TransactionIdIsValid(range->xmin))
+	XidRange   *last = &state->ranges[MAX_SLOT_RANGES - 1];
+	int			index = 0;
+
+	while (index < state->nranges && !sc_same_range(&state->ranges[index], range))
+		index++;
+
+	if (index == MAX_SLOT_RANGES)
 	{
-		*range = *other;
-		return;
+		index--;
+		if (xid_before(range->xmin, last->xmin))
+			last->xmin = range->xmin;
+		if (xid_before(last->xmax, range->xmax))
+			last->xmax = range->xmax;
 	}
-	if (xid_before(other->xmin, range->xmin))
-		range->xmin = other->xmin;
-	if (xid_before(range->xmax, other->xmax))
-		range->xmax = other->xmax;
-	range->followed |= other->followed;
+	else if (index == state->nranges)
+		state->ranges[state->nranges++] = *range;
+
+	if (range->hold != HOLD_NONE)
+		state->ranges[index].hold = range->hold;
+	return index;
 }
 
 static inline void
-add_range(SlotState *state, const XidRange *range)
+add_range_if_valid(SlotState *state, XidRange range)
 {
-	if (!TransactionIdIsValid(range->xmin))
-		return;
-	if (state->nranges < MAX_SLOT_RANGES)
-		state->ranges[state->nranges++] = *range;
-	else
-		cover(&state->ranges[MAX_SLOT_RANGES - 1], range);
+	if (TransactionIdIsValid(range.xmin))
+		(void) add_range(state, &range);
+}
+
+/* Returns false if there is no room. */
+static inline bool
+add_table(SlotState *state, Oid relid, HoldReason reason, int range)
+{
+	TableHold	hold = {relid, reason, range};
+
+	if (state->ntables == MAX_SLOT_TABLES)
+		return false;
+	state->tables[state->ntables++] = hold;
+	return true;
+}
+
+static inline bool
+add_tables(SlotState *state, const HeldTables *held, int range)
+{
+	bool		fits = held->count <= MAX_HELD_TABLES;
+
+	for (int i = 0; fits && i < held->count; i++)
+		fits = add_table(state, held->tables[i].relid, held->tables[i].reason, range);
+	return fits;
 }
 
 /*
- * What a query's functions hold for as long as it is open.
+ * What functions hold for as long as they can be called.
  *
- * A stable function opens cursors with the query's snapshot, on any table, and
+ * A stable function opens cursors with its caller's snapshot, on any table, and
  * WHERE CURRENT OF follows a chain from there.  Under REPEATABLE READ that meets
  * chain_guard.c, whose error is not allowed under READ COMMITTED.
  */
-static pg_noinline HoldReason
+static HoldReason
 hold_for_calls(int calls)
 {
 	if ((calls & (CALLS_STABLE | CALLS_VOLATILE)) != 0)
@@ -212,131 +219,211 @@ hold_for_calls(int calls)
 		return HOLD_C_FUNCTION;
 	if ((calls & CALLS_CURSOR) != 0)
 		return HOLD_RETURNS_CURSOR;
-	if ((calls & CALLS_STABLE) != 0 && !IsolationUsesXactSnapshot())
-		return HOLD_STABLE_FUNCTION;
-	return HOLD_NONE;
+	if ((calls & CALLS_STABLE) == 0 || IsolationUsesXactSnapshot())
+		return HOLD_NONE;
+
+	/* An expression that a function keeps is given snapshots that we don't see. */
+	return xact.stays_read_only && (xact.cached_calls & CALLS_STABLE) == 0 ? HOLD_NONE : HOLD_STABLE_FUNCTION;
 }
 
-static inline bool
-takes_snapshots(const Frame *frame)
-{
-	return (frame->calls & CALLS_VOLATILE) != 0 && !IsolationUsesXactSnapshot();
-}
-
-/* C code can keep a snapshot until the transaction ends, and runs only in a hold. */
 static pg_noinline void
-cover_c_code(SlotState *state)
+add_calls(SlotState *state, int calls, int range)
 {
-	if (state->hold != HOLD_NONE)
+	HoldReason	hold = hold_for_calls(calls);
+
+	/* These may use other snapshots than the query's. */
+	if (hold == HOLD_C_FUNCTION || (hold != HOLD_NONE && (xact.cached_calls & CALLS_STABLE) != 0))
+		state->hold = hold;
+	else if (hold != HOLD_NONE)
+		state->ranges[range].hold = hold;
+}
+
+static inline void
+add_query(SlotState *state, const OpenQuery *query)
+{
+	int			range;
+
+	if (unlikely(!TransactionIdIsValid(query->range.xmin)))
 	{
-		xact.c_has_run = true;
+		state->hold = HOLD_UNKNOWN;
 		return;
 	}
 
-	if (xact.c_has_run)
-		xact.unseen_xmax = present_xmax();
-	xact.c_has_run = false;
-
-	if (!TransactionIdIsValid(state->unseen_xmax) || xid_before(state->unseen_xmax, xact.unseen_xmax))
-	{
-		state->unseen_xmax = xact.unseen_xmax;
-		state->unseen_reason = HOLD_C_FUNCTION;
-	}
+	range = add_range(state, &query->range);
+	if (query->held.count > 0 && !add_tables(state, &query->held, range))
+		state->ranges[range].hold = HOLD_TOO_MANY;
+	if (unlikely(query->calls != 0))
+		add_calls(state, query->calls, range);
 }
 
+/* C code can keep a snapshot until the transaction ends, and runs only in a hold. */
+static void
+cover_c_code(SlotState *state)
+{
+	if (state->hold != HOLD_NONE)
+		xact.c_has_run = true;
+	else if (xact.c_has_run)
+	{
+		xact.unseen_xmax = (TransactionId) sc_next_wide_xid();
+		xact.c_has_run = false;
+	}
+	state->unseen_xmax = xact.unseen_xmax;
+}
+
+/* All that most statements don't have */
+static pg_noinline void
+add_the_rest(SlotState *state)
+{
+	const Frame *top = &frames[xact.depth];
+
+	add_range_if_valid(state, xact.range);
+	if (sc_procedure != NULL)
+		add_range_if_valid(state, sc_range_of(sc_procedure->portalSnapshot));
+	for (const Frame *frame = frames + 1; frame <= top; frame++)
+		add_range_if_valid(state, frame->range);
+	add_range_if_valid(state, statement.range);
+
+	state->may_lock_keys = IsolationUsesXactSnapshot() && !XactReadOnly && !IsParallelWorker();
+	if (state->may_lock_keys)
+		(void) add_table(state, InvalidOid, HOLD_MAY_LOCK_KEYS, WHOLE_TRANSACTION);
+	if (top->in_ddl)
+		(void) add_table(state, InvalidOid, HOLD_DDL, WHOLE_TRANSACTION);
+	if (!add_tables(state, &with_tids, WHOLE_TRANSACTION))
+		xact.hold = xact.xid_hold = HOLD_TOO_MANY;
+
+	if (top->in_unknown)
+		state->hold = HOLD_UTILITY;
+	if (IsolationUsesXactSnapshot() && !TransactionIdIsValid(xact.range.xmin))
+		state->hold = HOLD_UNKNOWN;
+}
+
+static inline bool
+is_complete(const Frame *frame)
+{
+	return frame->is_known && (IsolationUsesXactSnapshot() || (xact.cached_calls & CALLS_UNSEEN) == 0);
+}
+
+/* At the start of a call that we see, no snapshot is hidden below the active one. */
 static pg_attribute_hot void
-publish(void)
+publish(bool at_call)
 {
 	const Frame *frame = &frames[xact.depth];
-	HoldReason	hold = takes_snapshots(frame) ? HOLD_VOLATILE_FUNCTION : HOLD_NONE;
-	SlotState state;
+	bool		complete = is_complete(frame);
+	SlotState	state;
 	dlist_iter	iter;
 
-	state.nranges = 0;
-	add_range(&state, &xact.range);
-	add_range(&state, &frame->range);
-	add_range(&state, &statement.range);
+	state.nranges = state.ntables = 0;
+	state.hold = HOLD_NONE;
+	state.may_lock_keys = false;
+	state.unseen_xmax = InvalidTransactionId;
 
-	if (nopen_queries <= MAX_OPEN_QUERIES)
+	if (xact.depth > 1 || (xact.depth == 1 && frame->running == NULL) || IsolationUsesXactSnapshot() ||
+		with_tids.count > 0 || statement.hold != HOLD_NONE || sc_procedure != NULL)
+		add_the_rest(&state);
+
+	if (unlikely(sc_num_open_queries > MAX_OPEN_QUERIES))
+		xact.hold = HOLD_TOO_MANY;
+	else
 	{
-		dlist_foreach(iter, &open_queries)
-		{
-			const OpenQuery *query = dlist_container(OpenQuery, node, iter.cur);
-			HoldReason	its_hold = query->hold == HOLD_NONE && query->calls != 0 ?
-				hold_for_calls(query->calls) : query->hold;
-
-			add_range(&state, &query->range);
-			if (its_hold != HOLD_NONE)
-				hold = its_hold;
-		}
+		dlist_foreach(iter, &sc_open_queries)
+			add_query(&state, dlist_container(OpenQuery, node, iter.cur));
 	}
 
-	if (xact.hold != HOLD_NONE)
-		hold = xact.hold;
-	else if (statement.hold != HOLD_NONE)
-		hold = statement.hold;
-	else if (IsolationUsesXactSnapshot() ? !TransactionIdIsValid(xact.range.xmin) : state.nranges == 0)
-		hold = HOLD_UNKNOWN;
-
-	state.pid = MyProcPid;
-	state.lxid = xact.lxid;
-	state.hold = hold;
-	state.xid_hold = xact.xid_hold;
-	state.imported = xact.imported;
-	state.may_lock_keys = IsolationUsesXactSnapshot() && !XactReadOnly && !IsParallelWorker();
-	state.unseen_xmax = frame->unseen_xmax;
-	state.unseen_reason = HOLD_VOLATILE_FUNCTION;
+	if (unlikely(xact.hold != HOLD_NONE))
+		state.hold = xact.hold;
+	else if (unlikely(statement.hold != HOLD_NONE))
+		state.hold = statement.hold;
+	else if (unlikely(state.nranges == 0))
+		state.hold = HOLD_UNKNOWN;
 	if (unlikely(xact.uses_c))
 		cover_c_code(&state);
 
-	xact.was_read_only |= hold == HOLD_NONE && !state.may_lock_keys;
-	xact.is_held = hold != HOLD_NONE;
-	xact.published = true;
-	xact.passed = sc_slot_publish(&state, frame->settles && xact.output_depth == 0);
+	state.pid = MyProcPid;
+	state.lxid = xact.lxid;
+	state.xid_hold = xact.xid_hold;
+	state.imported = xact.imported;
+
+	xact.was_read_only |= state.hold == HOLD_NONE && !state.may_lock_keys;
+	xact.published = xact.is_current = true;
+	sc_has_statement_hold = state.hold != HOLD_NONE || state.ntables > 0;
+	sc_slot_publish(&state, complete && at_call, complete && frame->settles);
+}
+
+/* Have the slot say where the backend is now. */
+static inline void
+show_frame(void)
+{
+	const Frame *frame = &frames[xact.depth];
+
+	if (xact.is_current)
+		sc_slot_mark(is_complete(frame), is_complete(frame) && frame->settles);
+	else
+		publish(true);
 }
 
 /* The caller has caught up. */
 static inline Frame *
 push_frame(void)
 {
-	const Frame *outer = &frames[xact.depth];
-	Frame	   *frame;
+	Frame	   *frame = &frames[xact.depth];
 
 	if (likely(xact.depth < MAX_FRAMES))
+	{
+		frame[1] = frame[0];
+		frame++;
 		xact.depth++;
+	}
 	else
-		xact.hold = HOLD_MANY_QUERIES;
+	{
+		xact.hold = HOLD_TOO_MANY;
+		xact.is_current = false;
+	}
 
-	frame = &frames[xact.depth];
-	frame->range = outer->range;
-	frame->is_copy = outer->is_copy;
-	frame->unseen_xmax = takes_snapshots(outer) || TransactionIdIsValid(outer->unseen_xmax) ?
-		present_xmax() : InvalidTransactionId;
-	frame->starting = NULL;
-	frame->running = NULL;
-	frame->dest = NULL;
-	frame->calls = 0;
 	frame->level = GetCurrentTransactionNestLevel();
-	frame->settles = false;
+	if (xact.depth == 1)
+	{
+		frame->is_known = sc_procedure != NULL;
+
+		/* Set in a subtransaction or a function, it ends with that. */
+		if (frame->level == 1 && sc_procedure == NULL)
+			xact.stays_read_only = XactReadOnly && FirstSnapshotSet;
+		return frame;
+	}
+
+	frame->callee = NULL;
+	frame->running = NULL;
+	frame->range.xmin = InvalidTransactionId;
+	frame->calls = 0;
+	frame->kind = UTILITY_NONE;
+	frame->is_starting = frame->settles = false;
 	return frame;
 }
 
-/* A procedure's frames are forgotten when it commits. */
+/*
+ * A procedure's frames are forgotten when it commits.  With none left the client may
+ * soon be idle, and its slot be taken for complete.
+ */
 static inline void
-pop_frames(int outer)
+return_to(int outer)
 {
-	catch_up();
 	xact.depth = Min(xact.depth, outer);
+	if (frames[xact.depth].settles)
+		show_frame();
+	else if (xact.depth == 0 && xact.published && !xact.is_current)
+		publish(false);
+	else
+		sc_slot_unsettle();
 }
 
 pg_attribute_hot void
 sc_leave(int outer)
 {
-	pop_frames(outer);
-	if (xact.depth == 0 && !xact.is_held)
-		sc_slot_unsettle();
-	else if (xact.published)
-		publish();
+	catch_up();
+
+	/* A nested query is about to end, and a utility command may have ended any. */
+	if (outer > 0 || frames[1].kind != UTILITY_NONE)
+		xact.is_current = false;
+	return_to(outer);
 }
 
 /* Called when a subtransaction aborts */
@@ -348,175 +435,177 @@ sc_leave_subtransaction(void)
 	if (xact.lxid != sc_proc_lxid(MyProc))
 		return;
 
-	while (xact.depth > 0 && frames[xact.depth].level >= GetCurrentTransactionNestLevel())
-		xact.depth--;
-	if (xact.depth < depth && xact.published)
-		publish();
+	while (depth > 0 && frames[depth].level >= GetCurrentTransactionNestLevel())
+		depth--;
+	if (depth == xact.depth)
+		return;
+
+	xact.is_current = false;
+	return_to(depth);
+}
+
+/* Is it run by the client, or by a parallel query's leader? */
+static inline bool
+is_toplevel(const QueryDesc *query)
+{
+	if (ActivePortal == NULL)
+		return query->dest->mydest == DestTupleQueue;
+	return query->dest->mydest != DestSPI && ActivePortal->stmts != NIL &&
+		linitial(ActivePortal->stmts) == query->plannedstmt;
+}
+
+static inline Frame *
+push_unsettled_frame(int *outer)
+{
+	catch_up();
+	*outer = xact.depth;
+	sc_slot_unsettle();
+	return push_frame();
 }
 
 pg_attribute_hot int
 sc_enter_start(QueryDesc *query)
 {
 	int			outer;
+	Frame	   *frame = push_unsettled_frame(&outer);
 
-	catch_up();
-	outer = xact.depth;
-	if (outer > 0)
-		sc_slot_unsettle();
-	push_frame()->starting = query;
+	frame->callee = query;
+	frame->is_starting = true;
+
+	/* Its snapshot will be known when it is open. */
+	frame->is_known = false;
 	return outer;
 }
 
-static pg_attribute_hot void
-forget_query(void *arg)
+/* For a query that writes, and so may fire triggers now */
+pg_attribute_hot int
+sc_enter_finish(QueryDesc *query)
 {
-	dlist_delete(&((OpenQuery *) arg)->node);
-	nopen_queries--;
+	int			outer;
+	Frame	   *frame = push_unsettled_frame(&outer);
+
+	frame->is_known |= outer == 0 && is_toplevel(query);
+	return outer;
 }
 
-static inline uint64
-followed_by(const QueryDesc *query)
+/* Unless the query is run at once, sc_open_portal() must follow. */
+pg_attribute_hot OpenQuery *
+sc_leave_start(int outer, QueryDesc *query)
 {
-	/* If a read-only transaction writes after all, it meets the guard. */
-	return IsolationUsesXactSnapshot() && XactReadOnly ? 0 : sc_updatable_tables(query->plannedstmt);
+	OpenQuery  *open = sc_add_open_query(query);
+
+	open->calls = frames[xact.depth].calls;
+	xact.depth = outer;
+	xact.is_current = false;
+
+	if (unlikely(sc_examine_scans(query->planstate, &open->held)))
+		open->calls |= CALLS_C;
+	if (unlikely((open->calls & CALLS_C) != 0))
+		xact.uses_c = xact.c_has_run = true;
+	if (unlikely(sc_find_named_tables(query->plannedstmt, &open->held, &with_tids)))
+		publish(false);
+	return open;
 }
 
-/*
- * Has a function given a cursor the snapshot of a query that was passed?  It takes
- * one that nobody knew of when that query began.
- */
-static pg_noinline bool
-inherits_gaps(const XidRange *range)
+/* If a read-only transaction writes after all, it meets the guard. */
+static inline bool
+cannot_write(void)
 {
-	for (const Frame *frame = &frames[xact.depth]; frame > frames; frame--)
+	return IsolationUsesXactSnapshot() ? XactReadOnly : xact.stays_read_only;
+}
+
+/* Has a function given a cursor the snapshot of a caller that was passed? */
+static bool
+inherits_gaps(const OpenQuery *cursor)
+{
+	for (const Frame *frame = &frames[xact.depth]; sc_my_slot->passed && frame > frames; frame--)
 	{
-		if (frame->running != NULL && frame->running->range.xmin == range->xmin &&
-			frame->running->range.xmax == range->xmax)
+		if (sc_same_range(frame->running != NULL ? &frame->running->range : &frame->range, &cursor->range))
 			return true;
 	}
 	return false;
 }
 
-/*
- * "hold" lasts for as long as a SELECT is open.  "calls" has those that were not
- * announced.  A slot that still lists an ended query only holds back more.
- */
+/* For a query that has a portal, which WHERE CURRENT OF could name */
 pg_attribute_hot void
-sc_leave_start(int outer, QueryDesc *query, HoldReason hold, CursorKind cursor, int calls)
+sc_open_portal(OpenQuery *open, bool is_named)
 {
-	MemoryContext context = query->estate->es_query_cxt;
-	OpenQuery  *open;
-
-	calls |= frames[xact.depth].calls;
-	xact.depth = outer;
-	if ((calls & CALLS_C) != 0)
-		xact.uses_c = xact.c_has_run = true;
-
-	if (query->operation != CMD_SELECT)
-	{
-		if (unlikely(calls != 0))
-			publish();
-		return;
-	}
-
-	open = nopen_queries == 0 ? &first_query : MemoryContextAlloc(context, sizeof(OpenQuery));
-	open->query = query;
-	open->hold = hold;
-	open->cursor = cursor;
-	open->calls = calls;
-	open->has_gaps = false;
-	if (is_mvcc(query->snapshot))
-		open->range = range_of(query->snapshot);
+	if (cannot_write())
+		open->has_gaps = true;
+	else if (is_named)
+		sc_find_updatable_tables(open->query->plannedstmt, &open->held);
 	else
-	{
-		open->range.xmin = InvalidTransactionId;
-		open->hold = HOLD_UNKNOWN;
-	}
+		open->range.hold = HOLD_CURSOR;
 
-	/* The unnamed portal is nearly always run at once, and to its end. */
-	if (cursor == CURSOR_UNNAMED)
-		open->range.followed = PG_UINT64_MAX;
-	else if (cursor == CURSOR_NAMED)
-		open->range.followed = followed_by(query);
-
-	open->at_end.func = forget_query;
-	open->at_end.arg = open;
-	MemoryContextRegisterResetCallback(context, &open->at_end);
-	dlist_push_tail(&open_queries, &open->node);
-	if (unlikely(++nopen_queries > MAX_OPEN_QUERIES))
-		xact.hold = HOLD_MANY_QUERIES;
-
-	if (xact.published)
-		publish();
-	if (unlikely(xact.passed) && cursor == CURSOR_NAMED)
-		open->has_gaps = inherits_gaps(&open->range);
+	if (!xact.published)
+		return;
+	publish(false);
+	open->has_gaps |= is_named && !IsolationUsesXactSnapshot() && inherits_gaps(open);
 }
 
-static inline OpenQuery *
-find_open_query(const QueryDesc *query)
+/* Unless a function has run it, this is the query that a utility command was to run. */
+static pg_noinline void
+begin_own_query(Frame *utility)
 {
-	dlist_iter	iter;
-
-	dlist_reverse_foreach(iter, &open_queries)
-	{
-		OpenQuery  *open = dlist_container(OpenQuery, node, iter.cur);
-
-		if (open->query == query)
-			return open;
-	}
-	return NULL;
+	if (utility->calls != 0)
+		return;
+	utility->range.hold = HOLD_NONE;
+	if (utility->kind == UTILITY_QUERY_THEN_DDL)
+		utility->settles = utility->in_ddl = true;
 }
 
-/*
- * May the backend settle in this query?  Not if its caller is unknown, as when the
- * planner or a parameter calls a function: that may go on to write with the same
- * snapshot.
- */
 static inline bool
-has_known_caller(const QueryDesc *query, const Frame *outer)
+settles_in(const OpenQuery *query)
 {
-	CommandDest dest = query->dest->mydest;
-
-	if (outer == frames)
-		return dest == DestRemote || dest == DestRemoteExecute || dest == DestTupleQueue;
-	return outer->settles || query->dest == outer->dest || (outer->dest != NULL && dest == DestCopyOut);
+	return (query->calls & CALLS_UNSEEN) == 0 || IsolationUsesXactSnapshot();
 }
 
-/* For a SELECT */
 pg_attribute_hot int
 sc_enter_run(QueryDesc *query, uint64 count)
 {
-	OpenQuery  *open = nopen_queries <= MAX_OPEN_QUERIES ? find_open_query(query) : NULL;
+	OpenQuery  *open = sc_find_open_query(query);
 	Frame	   *frame;
 	int			outer;
 
 	catch_up();
 	outer = xact.depth;
+	if (unlikely(frames[outer].kind >= UTILITY_ONE_QUERY))
+		begin_own_query(&frames[outer]);
+
 	frame = push_frame();
-	if (open != NULL)
+	if (likely(open != NULL))
 	{
 		frame->running = open;
-		frame->calls = open->calls;
-		frame->settles = has_known_caller(query, &frames[outer]);
+		frame->is_known |= outer == 0 && is_toplevel(query);
+		frame->settles = settles_in(open);
 
-		/* Only a function, or the client's next statement, could name it. */
-		if (open->cursor == CURSOR_UNNAMED)
+		/*
+		 * The unnamed portal is nearly always run at once, and to its end.
+		 * Only a function, or the client's next statement, could name it.
+		 */
+		if (open->range.hold == HOLD_CURSOR)
 		{
-			open->has_gaps = count == 0 && open->calls == 0;
-			open->range.followed = open->has_gaps ? 0 : followed_by(query);
+			open->range.hold = HOLD_NONE;
+			if (count == 0 && open->calls == 0)
+				open->has_gaps = true;
+			else
+				sc_find_updatable_tables(query->plannedstmt, &open->held);
 		}
 	}
-	publish();
+	else
+		frame->is_known = false;
+	publish(true);
 	return outer;
 }
 
-/*
- * For a utility command that reads tables only with the active snapshot, or through
- * one query that sends its rows to "dest" or to COPY.  That is NULL unless the
- * command is the client's.
- */
+static inline XidRange
+active_range(void)
+{
+	return sc_range_of(ActiveSnapshotSet() ? GetActiveSnapshot() : InvalidSnapshot);
+}
+
 int
-sc_enter_utility(DestReceiver *dest, bool is_copy, bool settles)
+sc_enter_utility(UtilityKind kind, bool is_toplevel, bool is_copy)
 {
 	Frame	   *frame;
 	int			outer;
@@ -524,30 +613,88 @@ sc_enter_utility(DestReceiver *dest, bool is_copy, bool settles)
 	catch_up();
 	outer = xact.depth;
 	frame = push_frame();
-	frame->dest = dest;
-	frame->is_copy |= is_copy;
-	frame->settles = settles && dest != NULL;
-	if (ActiveSnapshotSet() && is_mvcc(GetActiveSnapshot()))
-	{
-		XidRange	range = range_of(GetActiveSnapshot());
+	frame->kind = kind;
+	frame->range = active_range();
+	frame->settles = kind == UTILITY_READS || kind == UTILITY_DDL;
+	frame->is_known |= outer == 0 && is_toplevel;
+	frame->in_unknown |= kind == UTILITY_UNKNOWN;
+	frame->in_ddl |= kind == UTILITY_DDL;
+	frame->in_copy |= is_copy;
 
-		cover(&frame->range, &range);
-	}
-	publish();
+	/* That query may write to any table. */
+	if (kind >= UTILITY_ONE_QUERY && !IsolationUsesXactSnapshot())
+		frame->range.hold = HOLD_UTILITY;
+	publish(true);
 	return outer;
 }
 
+static void
+hold_statement_for(int calls)
+{
+	HoldReason	hold = hold_for_calls(calls);
+
+	if (hold != HOLD_NONE && statement.hold == HOLD_NONE)
+		sc_hold_statement(hold, ActiveSnapshotSet() ? GetActiveSnapshot() : InvalidSnapshot);
+}
+
+/*
+ * Called before a function that may take snapshots.  In a report that calls one for
+ * each row, this and the next only mark the slot.
+ */
+void
+sc_enter_function(const FmgrInfo *function)
+{
+	XidRange	range;
+	Frame	   *frame;
+
+	/* A trigger that is SECURITY DEFINER has not been announced. */
+	catch_up();
+	if (unlikely(xact.cached_calls != 0))
+		hold_statement_for(CALLS_VOLATILE);
+	if (IsolationUsesXactSnapshot() && !frames[xact.depth].in_copy)
+		return;
+
+	range = active_range();
+	frame = &frames[xact.depth];
+	if (sc_same_range(&range, frame->running != NULL ? &frame->running->range : &frame->range))
+		range.xmin = InvalidTransactionId;
+	else
+		xact.is_current = false;
+
+	frame = push_frame();
+	frame->callee = function;
+	frame->range = range;
+	if (frame->is_known)
+		show_frame();
+	else
+		sc_slot_unsettle();
+}
+
+void
+sc_leave_function(const FmgrInfo *function, bool has_failed)
+{
+	int			depth = xact.lxid == sc_proc_lxid(MyProc) ? xact.depth : 0;
+
+	while (depth > 0 && frames[depth].callee != function)
+		depth--;
+	if (depth == 0)
+		return;
+
+	if (has_failed || TransactionIdIsValid(frames[depth].range.xmin))
+		xact.is_current = false;
+	return_to(depth - 1);
+}
+
 /* Let nothing pass the rest of the client's statement. */
-pg_attribute_hot void
+void
 sc_hold_statement(HoldReason hold, Snapshot snapshot)
 {
 	catch_up();
 	statement.start = GetCurrentStatementStartTimestamp();
 	statement.hold = hold;
-	if (!TransactionIdIsValid(statement.range.xmin) && is_mvcc(snapshot))
-		statement.range = range_of(snapshot);
-	sc_has_statement_hold = true;
-	publish();
+	if (!TransactionIdIsValid(statement.range.xmin))
+		statement.range = sc_range_of(snapshot);
+	publish(false);
 }
 
 /* Or the rest of the transaction */
@@ -558,9 +705,9 @@ sc_hold_transaction(HoldReason hold)
 	xact.hold = hold;
 
 	/* On a stock server its xid keeps those TIDs from being used again. */
-	if (hold == HOLD_READS_CTID)
+	if (hold == HOLD_ANY_TID)
 		xact.xid_hold = hold;
-	publish();
+	publish(false);
 }
 
 /*
@@ -570,53 +717,62 @@ sc_hold_transaction(HoldReason hold)
 void
 sc_release_statement(const QueryDesc *query)
 {
-	OpenQuery  *open = query != NULL && nopen_queries <= MAX_OPEN_QUERIES ? find_open_query(query) : NULL;
+	OpenQuery  *open = query != NULL ? sc_find_open_query(query) : NULL;
 
 	if (open != NULL)
 	{
-		if (open->hold == HOLD_NONE && open->calls == 0 && !sc_has_statement_hold)
+		if (open->calls == 0 && !sc_has_statement_hold)
 			return;
-		open->hold = HOLD_NONE;
-		open->calls = 0;
-		open->range.followed = 0;
+		open->calls = open->held.count = 0;
 	}
 
 	catch_up();
 	end_statement();
-	publish();
+	publish(false);
+}
+
+static inline bool
+is_in_memory_of(const QueryDesc *query)
+{
+	return query->estate != NULL && query->estate->es_query_cxt == CurrentMemoryContext;
 }
 
 /*
  * Called before code of these kinds can run for the first time.
  *
- * What a query prepares as it starts lasts as long as the query.  Anything else may
- * be kept until the transaction ends, as PL/pgSQL keeps its expressions, and we will
- * not be told again.
+ * What a query prepares in its own memory lasts as long as the query.  Anything else
+ * may be kept until the transaction ends, as PL/pgSQL keeps its expressions, and we
+ * will not be told again.
  */
 void
 sc_note_calls(int calls)
 {
 	Frame	   *frame;
-	HoldReason	hold;
 
 	catch_up();
 	frame = &frames[xact.depth];
 	if (frame != frames)
 		frame->calls |= calls;
-	if (frame->starting != NULL && frame->starting->estate != NULL &&
-		frame->starting->estate->es_query_cxt == CurrentMemoryContext)
+	if (frame->is_starting && is_in_memory_of(frame->callee))
 		return;
 
 	if (frame->running != NULL)
+	{
 		frame->running->calls |= calls;
-	xact.cached_calls |= calls;
-	xact.uses_c |= (calls & CALLS_C) != 0;
+		frame->settles = settles_in(frame->running);
+	}
 
-	hold = hold_for_calls(calls);
-	if (hold != HOLD_NONE && statement.hold == HOLD_NONE)
-		sc_hold_statement(hold, ActiveSnapshotSet() ? GetActiveSnapshot() : InvalidSnapshot);
-	else
-		publish();
+	/* Such a call is seen, and does no harm without one of another kind. */
+	if (calls == CALLS_VOLATILE && xact.cached_calls == 0)
+		return;
+
+	xact.uses_c |= (calls & CALLS_C) != 0;
+	if (frame->running == NULL || !is_in_memory_of(frame->running->query))
+	{
+		xact.cached_calls |= calls & ~CALLS_VOLATILE;
+		hold_statement_for(calls);
+	}
+	publish(false);
 }
 
 /* Called before an import */
@@ -625,52 +781,29 @@ sc_note_import(void)
 {
 	catch_up();
 	xact.imported = true;
-	publish();
+	publish(false);
 }
 
 bool
 sc_is_copying(void)
 {
-	return xact.lxid == sc_proc_lxid(MyProc) && frames[xact.depth].is_copy;
-}
-
-/*
- * COPY TO is unsettled only while it is in an extension's output function, or no
- * dump of such a type would be passed.  If the function raises an error, the second
- * of these is called too.
- */
-void
-sc_enter_output_function(void)
-{
-	xact.output_depth++;
-	sc_slot_unsettle();
-}
-
-void
-sc_leave_output_function(void)
-{
-	if (--xact.output_depth == 0 && frames[xact.depth].settles)
-		sc_slot_settle();
+	return xact.lxid == sc_proc_lxid(MyProc) && frames[xact.depth].in_copy;
 }
 
 /* If not, no snapshot of this transaction needs a guard.  It has published a hold. */
-pg_attribute_hot bool
+bool
 sc_may_have_gaps(void)
 {
-	return xact.passed || xact.imported;
+	return sc_my_slot->passed || xact.imported;
 }
 
-/*
- * Can versions have gone that this snapshot's rows lead to?  Any but the
- * transaction's is newer than each round that has passed this backend.
- */
+/* Is this the transaction's snapshot, and can versions have gone that its rows lead to? */
 bool
 sc_may_meet_gaps(Snapshot snapshot)
 {
-	XidRange	range = range_of(snapshot);
+	XidRange	range = sc_range_of(snapshot);
 
-	return sc_may_have_gaps() && range.xmin == xact.range.xmin && range.xmax == xact.range.xmax &&
-		snapshot->xcnt == xact.xcnt;
+	return sc_may_have_gaps() && sc_same_range(&range, &xact.range) && snapshot->xcnt == xact.xcnt;
 }
 
 /* Has the transaction's snapshot been passed only with may_lock_keys? */
@@ -678,13 +811,4 @@ bool
 sc_has_held_referenced_tables(void)
 {
 	return !xact.imported && !xact.was_read_only;
-}
-
-/* Most cursors hold back their tables from the start.  Is this one that has not? */
-bool
-sc_cursor_may_meet_gaps(const QueryDesc *cursor)
-{
-	const OpenQuery *open = find_open_query(cursor);
-
-	return open != NULL && open->has_gaps;
 }

@@ -8,47 +8,49 @@
 #ifndef SNAPCACHE_HOLD_SNAPSHOTS_H
 #define SNAPCACHE_HOLD_SNAPSHOTS_H
 
-#include "executor/execdesc.h"
+#include "utils/portal.h"
 
-#include "hold/reasons.h"
+#include "hold/open_queries.h"
 
-/* Kinds of code that a query may run, other than core's */
-#define CALLS_STABLE	0x01	/* in SQL or a PL, stable or immutable */
-#define CALLS_VOLATILE	0x02	/* the same, but volatile */
-#define CALLS_CURSOR	0x04	/* a stable one that returns a cursor */
-#define CALLS_C			0x08
-
-/* What WHERE CURRENT OF can do with a query */
-typedef enum CursorKind
+/* What a utility command does with snapshots */
+typedef enum UtilityKind
 {
-	CURSOR_NONE,
-	CURSOR_NAMED,
-	CURSOR_UNNAMED,				/* the client's; an empty refcursor names it */
-} CursorKind;
+	UTILITY_NONE,
+	UTILITY_UNKNOWN,
+	UTILITY_OTHER_QUERIES,		/* it reads only through queries that we see */
+	UTILITY_READS,				/* it reads with the active one, and takes none */
+	UTILITY_DDL,				/* it also takes some, for tables it has locked */
+	UTILITY_ONE_QUERY,			/* it gives the active one to a query */
+	UTILITY_QUERY_THEN_DDL,
+} UtilityKind;
 
-/* Is there a hold that the end of the client's statement would release? */
+/* Has the slot a hold that the end of the client's statement would release? */
 extern bool sc_has_statement_hold;
+
+/* The portal of the CALL or DO that the client has sent, while that runs */
+extern Portal sc_procedure;
 
 /* Each "enter" returns what the matching "leave" takes.  An error leaves too. */
 extern int	sc_enter_start(QueryDesc *query);
-extern void sc_leave_start(int outer, QueryDesc *query, HoldReason hold, CursorKind cursor, int calls);
+extern OpenQuery *sc_leave_start(int outer, QueryDesc *query);
 extern int	sc_enter_run(QueryDesc *query, uint64 count);
-extern int	sc_enter_utility(DestReceiver *dest, bool is_copy, bool settles);
+extern int	sc_enter_finish(QueryDesc *query);
+extern int	sc_enter_utility(UtilityKind kind, bool is_toplevel, bool is_copy);
 extern void sc_leave(int outer);
 extern void sc_leave_subtransaction(void);
+extern void sc_enter_function(const FmgrInfo *function);
+extern void sc_leave_function(const FmgrInfo *function, bool has_failed);
 
+extern void sc_open_portal(OpenQuery *open, bool is_named);
 extern void sc_hold_statement(HoldReason hold, Snapshot snapshot);
 extern void sc_hold_transaction(HoldReason hold);
 extern void sc_release_statement(const QueryDesc *query);
 extern void sc_note_calls(int calls);
 extern void sc_note_import(void);
 extern bool sc_is_copying(void);
-extern void sc_enter_output_function(void);
-extern void sc_leave_output_function(void);
 
 extern bool sc_may_have_gaps(void);
 extern bool sc_may_meet_gaps(Snapshot snapshot);
 extern bool sc_has_held_referenced_tables(void);
-extern bool sc_cursor_may_meet_gaps(const QueryDesc *cursor);
 
 #endif							/* SNAPCACHE_HOLD_SNAPSHOTS_H */

@@ -1,9 +1,13 @@
 /*-------------------------------------------------------------------------
  *
  * statements.c
- *	  Telling statements that only read from the rest.
+ *	  What each kind of statement holds.
  *
- * The first can be passed.  The others may need a row version that they cannot see.
+ * Under READ COMMITTED a statement that writes holds only its own tables.  Whatever it
+ * reaches later, through a trigger or a function, is another query with a new snapshot.
+ *
+ * Under REPEATABLE READ all share one.  There it holds every table, or the error of
+ * chain_guard.c could meet a transaction that has never paused.
  *
  *-------------------------------------------------------------------------
  */
@@ -18,53 +22,53 @@
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
-#include "hold/backend_slot.h"
-#include "hold/plans.h"
 #include "hold/snapshots.h"
 #include "hold/statements.h"
 
-/* A SELECT that sets no tag is a rule's action, and shares its snapshot with a write. */
-static inline bool
-may_write(const PlannedStmt *plan)
-{
-	return plan->commandType != CMD_SELECT || plan->hasModifyingCTE || plan->rowMarks != NIL || !plan->canSetTag;
-}
-
-/* Is a portal being started? */
-static inline CursorKind
-cursor_kind(void)
-{
-	if (ActivePortal == NULL || ActivePortal->status != PORTAL_DEFINED)
-		return CURSOR_NONE;
-	return ActivePortal->name[0] != '\0' ? CURSOR_NAMED : CURSOR_UNNAMED;
-}
-
-/* Is this query all of a client's statement, with a transaction that goes on? */
+/* Is this query all of the client's statement? */
 static inline bool
 is_whole_statement(const QueryDesc *query)
 {
-	return IsTransactionBlock() && ActivePortal != NULL && ActivePortal->name[0] == '\0' &&
-		list_length(ActivePortal->stmts) == 1 && linitial(ActivePortal->stmts) == query->plannedstmt;
+	return ActivePortal != NULL && list_length(ActivePortal->stmts) == 1 &&
+		linitial(ActivePortal->stmts) == query->plannedstmt;
 }
 
-pg_attribute_hot StatementCall
-sc_before_start(QueryDesc *query)
+/* And will its transaction go on, with a portal that nobody has a use for? */
+static inline bool
+may_release(const QueryDesc *query)
 {
-	StatementCall call = {.writes = may_write(query->plannedstmt)};
-
-	if (unlikely(sc_reads_ctid(query->plannedstmt)))
-		sc_hold_transaction(HOLD_READS_CTID);
-	if (call.writes)
-		sc_hold_statement(HOLD_WRITES, query->snapshot);
-	call.outer = sc_enter_start(query);
-	return call;
+	return IsTransactionBlock() && is_whole_statement(query) && ActivePortal->name[0] == '\0';
 }
 
-pg_attribute_hot void
-sc_after_start(QueryDesc *query, StatementCall call)
+/* Returns whether chain_guard.c may have to stop it. */
+static inline bool
+hold_for_write(QueryDesc *query, int outer)
 {
-	sc_leave_start(call.outer, query, call.writes ? HOLD_WRITES : HOLD_NONE, cursor_kind(),
-				   !call.writes && sc_has_foreign_scan(query->planstate, NULL) ? CALLS_C : 0);
+	if (unlikely(IsolationUsesXactSnapshot()))
+		sc_hold_statement(HOLD_REPEATABLE_WRITE, query->snapshot);
+	else if (unlikely(sc_num_open_queries > 1) && sc_any_cursor_has_gaps() && sc_has_current_of(query))
+		sc_hold_statement(HOLD_CURSOR, query->snapshot);
+	else
+	{
+		if (!(outer == 0 && is_whole_statement(query)) && sc_may_share_snapshot(query->plannedstmt))
+			sc_hold_statement(HOLD_RULES, query->snapshot);
+		return false;
+	}
+	return sc_may_have_gaps();
+}
+
+/* Likewise */
+pg_attribute_hot bool
+sc_after_start(QueryDesc *query, int outer)
+{
+	const PlannedStmt *plan = query->plannedstmt;
+	OpenQuery  *open = sc_leave_start(outer, query);
+
+	if (ActivePortal != NULL && ActivePortal->status == PORTAL_DEFINED)
+		sc_open_portal(open, ActivePortal->name[0] != '\0');
+
+	/* A SELECT that sets no tag is a rule's action. */
+	return (sc_changes_rows(query) || plan->rowMarks != NIL || !plan->canSetTag) && hold_for_write(query, outer);
 }
 
 /* A SELECT's portal stays open after it has run to its end. */
@@ -72,15 +76,16 @@ pg_attribute_hot void
 sc_after_run(QueryDesc *query, uint64 count, int outer)
 {
 	sc_leave(outer);
-	if (count == 0 && outer == 0 && is_whole_statement(query) && ActivePortal->strategy == PORTAL_ONE_SELECT)
+	if (count == 0 && outer == 0 && may_release(query) && ActivePortal->strategy == PORTAL_ONE_SELECT)
 		sc_release_statement(query);
 }
 
 /* Any other query has ended when its triggers have. */
-void
-sc_after_finish(QueryDesc *query)
+pg_attribute_hot void
+sc_after_finish(QueryDesc *query, int outer)
 {
-	if (is_whole_statement(query) && ActivePortal->strategy != PORTAL_ONE_SELECT)
+	sc_leave(outer);
+	if (outer == 0 && may_release(query) && ActivePortal->strategy != PORTAL_ONE_SELECT)
 		sc_release_statement(query);
 }
 
@@ -90,56 +95,91 @@ sc_before_transaction_command(const TransactionStmt *statement)
 {
 	if ((statement->kind == TRANS_STMT_COMMIT || statement->kind == TRANS_STMT_PREPARE) &&
 		TransactionIdIsValid(MyProc->xid) && TransactionIdIsValid(MyProc->xmin) && IsTransactionState())
-		sc_hold_statement(HOLD_WRITES, InvalidSnapshot);
+		sc_hold_statement(HOLD_UTILITY, InvalidSnapshot);
 }
 
 /* This raises no error, and leaves a name that is wrong to core. */
-static bool
-has_foreign_method(const RangeVar *table)
+static UtilityKind
+kind_of_copy(const CopyStmt *copy)
 {
-	Oid			relid = table->schemaname == NULL ? RelnameGetRelid(table->relname) :
-		get_relname_relid(table->relname, get_namespace_oid(table->schemaname, true));
-	HeapTuple	tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
-	bool		result;
+	const RangeVar *name = copy->relation;
+	UtilityKind kind = copy->is_from ? UTILITY_DDL : UTILITY_READS;
+	HeapTuple	tuple;
+	Form_pg_class table;
 
+	if (name == NULL)
+		return UTILITY_ONE_QUERY;
+
+	tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(name->schemaname == NULL ? RelnameGetRelid(name->relname) :
+													 get_relname_relid(name->relname, get_namespace_oid(name->schemaname, true))));
 	if (!HeapTupleIsValid(tuple))
-		return true;
-	result = ((Form_pg_class) GETSTRUCT(tuple))->relam >= FirstNormalObjectId;
+		return UTILITY_UNKNOWN;
+
+	table = (Form_pg_class) GETSTRUCT(tuple);
+	if (table->relam >= FirstNormalObjectId || table->relkind == RELKIND_FOREIGN_TABLE)
+		kind = UTILITY_UNKNOWN;
+	else if (table->relrowsecurity && !copy->is_from && !IsolationUsesXactSnapshot())
+		kind = UTILITY_ONE_QUERY;
 	ReleaseSysCache(tuple);
-	return result;
+	return kind;
 }
 
 /*
- * Those that are passed read tables only through one query, or with the active
- * snapshot.  DECLARE is not, until its cursor has said what it may follow.
+ * COPY FROM counts as DDL, for the foreign keys that it checks in tables that it has
+ * locked.
  */
-int
-sc_before_utility(const Node *statement, ProcessUtilityContext context, DestReceiver *dest)
+static UtilityKind
+kind_of(const Node *statement)
 {
-	const CopyStmt *copy = IsA(statement, CopyStmt) ? (const CopyStmt *) statement : NULL;
-	bool		settles = false;
-
 	switch (nodeTag(statement))
 	{
+		case T_CallStmt:
 		case T_ClosePortalStmt:
-		case T_ExecuteStmt:
+		case T_DoStmt:
 		case T_FetchStmt:
 		case T_PrepareStmt:
 		case T_VariableSetStmt:
 		case T_VariableShowStmt:
-			break;
+			return UTILITY_OTHER_QUERIES;
 		case T_LockStmt:
-			settles = true;
-			break;
+			return UTILITY_READS;
+		case T_VacuumStmt:
+			return ((const VacuumStmt *) statement)->is_vacuumcmd ? UTILITY_UNKNOWN : UTILITY_READS;
+		case T_AlterTableStmt:
+		case T_ClusterStmt:
+		case T_IndexStmt:
+		case T_ReindexStmt:
+			return UTILITY_DDL;
+		case T_CreateTableAsStmt:
+		case T_ExecuteStmt:
+		case T_ExplainStmt:
+			return UTILITY_ONE_QUERY;
+		case T_RefreshMatViewStmt:
+			return UTILITY_QUERY_THEN_DDL;
+		case T_CopyStmt:
+			return kind_of_copy((const CopyStmt *) statement);
 		default:
-			if (copy == NULL || copy->is_from)
-				sc_hold_statement(HOLD_UTILITY, ActiveSnapshotSet() ? GetActiveSnapshot() : InvalidSnapshot);
-			else if (copy->relation != NULL && has_foreign_method(copy->relation))
-				sc_note_calls(CALLS_C);
-			else
-				settles = copy->relation != NULL;
+			return UTILITY_UNKNOWN;
 	}
-	return sc_enter_utility(context == PROCESS_UTILITY_TOPLEVEL ? dest : NULL, copy != NULL && !copy->is_from, settles);
+}
+
+/* Could it write, other than by a query that says so before it runs? */
+static bool
+may_go_on_to_write(NodeTag tag, UtilityKind kind)
+{
+	return kind == UTILITY_DDL || kind == UTILITY_QUERY_THEN_DDL || tag == T_CallStmt || tag == T_DoStmt ||
+		tag == T_CreateTableAsStmt || tag == T_ExplainStmt || tag == T_VacuumStmt;
+}
+
+int
+sc_before_utility(const Node *statement, ProcessUtilityContext context)
+{
+	UtilityKind kind = kind_of(statement);
+
+	if (IsolationUsesXactSnapshot() && !XactReadOnly && may_go_on_to_write(nodeTag(statement), kind))
+		sc_hold_statement(HOLD_REPEATABLE_WRITE, ActiveSnapshotSet() ? GetActiveSnapshot() : InvalidSnapshot);
+	return sc_enter_utility(kind, context == PROCESS_UTILITY_TOPLEVEL,
+							IsA(statement, CopyStmt) && !((const CopyStmt *) statement)->is_from);
 }
 
 void

@@ -1,41 +1,48 @@
 /*-------------------------------------------------------------------------
  *
  * table_hold.h
- *	  The tables that a snapshot holds back although it is passed.
+ *	  The tables that a backend holds back although it is passed.
  *
  *-------------------------------------------------------------------------
  */
 #ifndef SNAPCACHE_HOLD_TABLE_HOLD_H
 #define SNAPCACHE_HOLD_TABLE_HOLD_H
 
+#include "nodes/pg_list.h"
+#include "storage/proc.h"
+
 #include "hold/reasons.h"
 
+/* For TableHold.range */
+#define WHOLE_TRANSACTION 0xFF
+
+/*
+ * One table, with its partitions and children.  HOLD_MAY_LOCK_KEYS and HOLD_DDL name
+ * no table, but stand for all that are referenced, or that the backend has locked.
+ */
 typedef struct TableHold
 {
-	uint64		followed;		/* tables whose chains a cursor may follow */
-	bool		may_lock_keys;	/* may it check a foreign key? */
+	Oid			relid;
+	uint8		reason;			/* a HoldReason */
+	uint8		range;			/* the snapshots that hold it, as a slot's index */
 } TableHold;
 
 /* What must be known of a table to tell whether it is held */
 typedef struct TableTraits
 {
-	uint64		bit;			/* see sc_table_bit() */
+	List	   *family;			/* its OID, and those of its ancestors */
+	List	   *lockers;		/* PGPROCs that may be scanning it for DDL */
 	bool		referenced;		/* by a foreign key */
 } TableTraits;
 
-/* A set of tables is 64 bits.  Tables that share one hold each other back. */
-static inline uint64
-sc_table_bit(Oid relid)
+static inline bool
+sc_holds_table(const TableHold *hold, const PGPROC *proc, const TableTraits *table)
 {
-	return UINT64CONST(1) << ((relid * 0x9E3779B1U) >> 26);
-}
-
-static inline HoldReason
-sc_hold_on_table(const TableHold *hold, const TableTraits *table)
-{
-	if ((hold->followed & table->bit) != 0)
-		return HOLD_CURSOR;
-	return hold->may_lock_keys && table->referenced ? HOLD_MAY_LOCK_KEYS : HOLD_NONE;
+	if (hold->reason == HOLD_MAY_LOCK_KEYS)
+		return table->referenced;
+	if (hold->reason == HOLD_DDL)
+		return list_member_ptr(table->lockers, proc);
+	return list_member_oid(table->family, hold->relid);
 }
 
 #endif							/* SNAPCACHE_HOLD_TABLE_HOLD_H */

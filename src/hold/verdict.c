@@ -91,6 +91,8 @@ sc_read_conditions(void)
 	/* What a session has SET does not reach the worker. */
 	if (conditions.server == HOLD_NONE && strcmp(GetConfigOptionResetString("snapcache.enabled"), "off") == 0)
 		conditions.server = HOLD_DISABLED;
+	if (pg_atomic_read_u32(&sc_backend_events->mismatches) != 0)
+		conditions.server = HOLD_SUSPENDED;
 	return conditions;
 }
 
@@ -100,36 +102,59 @@ is_old(TransactionId xid, const XidAges *ages)
 	return TransactionIdIsValid(xid) && sc_widen_xid(ages->next, xid) < ages->old;
 }
 
-static void
-judge_snapshots(Verdict *verdict, const XidAges *ages)
+/* Returns the first reason for which a range that has lasted is not passed. */
+static HoldReason
+judge_ranges(Verdict *verdict, const XidAges *ages)
 {
 	const SlotState *state = &verdict->slot.state;
 	uint64		xmin = verdict->since;
 	uint64		oldest = PG_UINT64_MAX;
-	bool		is_stalled = TimestampDifferenceExceeds(verdict->slot.stalled_since, ages->now,
-														Max(snapcache_prune_min_age, MIN_STALL_MS));
+	HoldReason	reason = HOLD_NONE;
 
-	/* A range that ends before the xmin is left over from an ended statement. */
 	for (int i = 0; i < state->nranges; i++)
 	{
 		uint64		xmax = sc_widen_xid(xmin, state->ranges[i].xmax);
 
-		if (xmax >= xmin)
+		/* One that ends before the xmin is left over from an ended query. */
+		if (xmax < xmin)
+			continue;
+
+		/* A transaction that could get the error of chain_guard.c must be older. */
+		if (xmax < (state->may_lock_keys ? ages->old : ages->fairly_old) && state->ranges[i].hold == HOLD_NONE)
+			verdict->passed |= 1 << i;
+		if (xmax < ages->old)
+			verdict->lasting |= 1 << i;
+
+		if (reason == HOLD_NONE && xmax < ages->old && state->ranges[i].hold != HOLD_NONE)
+		{
+			reason = state->ranges[i].hold;
+			oldest = xmax;
+		}
+		else if (reason == HOLD_NONE)
 			oldest = Min(oldest, xmax);
 	}
 	if (oldest != PG_UINT64_MAX)
 		verdict->since = oldest;
+	return reason;
+}
 
-	/* A transaction that could get the error of chain_guard.c must be older. */
-	verdict->is_young = oldest >= (state->may_lock_keys ? ages->old : ages->fairly_old);
-	verdict->snapshots_have_lasted = oldest < ages->old || (is_stalled && xmin < ages->old);
+static void
+judge_snapshots(Verdict *verdict, const XidAges *ages)
+{
+	const SlotState *state = &verdict->slot.state;
+	bool		is_stalled = TimestampDifferenceExceeds(verdict->slot.stalled_since, ages->now,
+														Max(snapcache_prune_min_age, MIN_STALL_MS));
+	bool		xmin_is_old = verdict->since < ages->old;
+
+	verdict->snapshots = judge_ranges(verdict, ages);
+	verdict->snapshots_have_lasted = verdict->lasting != 0 || (is_stalled && xmin_is_old);
 
 	if (state->hold != HOLD_NONE)
 		verdict->snapshots = state->hold;
-	else if (!verdict->slot.settled && is_stalled)
+	else if (verdict->snapshots == HOLD_NONE && is_stalled)
 		verdict->snapshots = HOLD_UNSETTLED;
-	else if (!verdict->is_young && sc_widen_xid(xmin, state->unseen_xmax) > ages->fairly_old)
-		verdict->snapshots = state->unseen_reason;
+	else if (verdict->passed != 0 && sc_widen_xid(ages->next, state->unseen_xmax) > ages->fairly_old)
+		verdict->snapshots = HOLD_C_FUNCTION;
 }
 
 /*
@@ -143,6 +168,7 @@ sc_judge(const Holder *holder, const Conditions *conditions, bool to_pass, Verdi
 
 	memset(verdict, 0, sizeof(Verdict));
 	verdict->holder = holder;
+	verdict->next = ages->next;
 	verdict->since = sc_widen_xid(ages->next, holder->xmin);
 
 	if (holder->kind != HOLDER_SESSION && holder->kind != HOLDER_PREPARED)
@@ -169,38 +195,66 @@ sc_judge(const Holder *holder, const Conditions *conditions, bool to_pass, Verdi
 
 	if (conditions->server != HOLD_NONE)
 		verdict->everywhere = verdict->snapshots = conditions->server;
+	if (verdict->snapshots != HOLD_NONE)
+		verdict->passed = 0;
+}
+
+/*
+ * The xid from which one of a slot's tables is held, as it is on a stock server.
+ * Returns 0 if that adds nothing, because its snapshots are not passed.
+ */
+uint64
+sc_holds_from(const Verdict *verdict, const TableHold *hold)
+{
+	uint64		xid = hold->reason == HOLD_READS_CTID ? sc_widen_xid(verdict->next, verdict->holder->xid) : 0;
+	uint64		xmin = verdict->passed != 0 ? sc_widen_xid(verdict->next, verdict->holder->xmin) : 0;
+
+	if (hold->range == WHOLE_TRANSACTION)
+		return xid != 0 && xmin != 0 ? Min(xid, xmin) : Max(xid, xmin);
+	if ((verdict->passed & 1 << hold->range) == 0)
+		return 0;
+	return sc_widen_xid(verdict->next, verdict->slot.state.ranges[hold->range].xmin);
+}
+
+/* Leaves out what snapshots hold that have not lasted. */
+static HoldReason
+why_table_is_held(const Verdict *verdict, const TableTraits *table, bool by_xid)
+{
+	const SlotState *state = &verdict->slot.state;
+
+	for (const TableHold *hold = state->tables; table != NULL && hold < state->tables + state->ntables; hold++)
+	{
+		if ((by_xid ? hold->reason == HOLD_READS_CTID :
+			 hold->range == WHOLE_TRANSACTION || (verdict->lasting & 1 << hold->range) != 0) &&
+			sc_holds_from(verdict, hold) != 0 && sc_holds_table(hold, verdict->holder->proc, table))
+			return hold->reason;
+	}
+	return HOLD_NONE;
 }
 
 static HoldReason
-why_xid_stays(const Verdict *verdict, Oid database)
+why_xid_stays(const Verdict *verdict, Oid database, const TableTraits *table)
 {
-	return verdict->everywhere != HOLD_NONE || verdict->holder->database != database ?
-		verdict->everywhere : verdict->xid;
+	if (verdict->everywhere != HOLD_NONE || verdict->holder->database != database)
+		return verdict->everywhere;
+	return verdict->xid != HOLD_NONE ? verdict->xid : why_table_is_held(verdict, table, true);
 }
 
 static HoldReason
 why_snapshots_stay(const Verdict *verdict, Oid database, const TableTraits *table)
 {
-	const SlotState *state = &verdict->slot.state;
-	TableHold	hold = {.may_lock_keys = state->may_lock_keys};
-
 	if (verdict->holder->database != database || !TransactionIdIsValid(verdict->holder->xmin))
 		return HOLD_NONE;
-	if (verdict->snapshots != HOLD_NONE || table == NULL)
-		return verdict->snapshots;
-
-	for (int i = 0; i < state->nranges; i++)
-		hold.followed |= state->ranges[i].followed;
-	return sc_hold_on_table(&hold, table);
+	return verdict->snapshots != HOLD_NONE ? verdict->snapshots : why_table_is_held(verdict, table, false);
 }
 
 /* In a table of this database or, without one, in most of them */
 HoldReason
 sc_why_not_passed(const Verdict *verdict, Oid database, const TableTraits *table)
 {
-	HoldReason	reason = why_xid_stays(verdict, database);
+	HoldReason	reason = verdict->everywhere == HOLD_NONE ? why_snapshots_stay(verdict, database, table) : HOLD_NONE;
 
-	return reason != HOLD_NONE ? reason : why_snapshots_stay(verdict, database, table);
+	return reason != HOLD_NONE ? reason : why_xid_stays(verdict, database, table);
 }
 
 /* The Verdicts on those Holders that have held tables for a while */
@@ -252,7 +306,7 @@ sc_find_obstacle(List *verdicts, const Conditions *conditions, Oid database, con
 		if (verdict->snapshots_have_lasted)
 			consider(&obstacle, verdict, why_snapshots_stay(verdict, database, table), verdict->since);
 		if (verdict->xid_has_lasted)
-			consider(&obstacle, verdict, why_xid_stays(verdict, database),
+			consider(&obstacle, verdict, why_xid_stays(verdict, database, table),
 					 TransactionIdIsValid(xid) ? sc_widen_xid(conditions->ages.next, xid) : verdict->since);
 	}
 	return obstacle;

@@ -32,14 +32,19 @@ typedef struct Verdict
 	HoldReason	xid;			/* its xid, in its own database */
 	HoldReason	snapshots;		/* its snapshots, likewise */
 
-	/* Snapshots are passed only when they are old enough, which is no news. */
-	bool		is_young;
+	/*
+	 * The slot's ranges that are passed, as bits.  One that is young is not,
+	 * which is no news.
+	 */
+	uint32		passed;
 
 	/* Has each part been there for snapcache.debug_prune_min_age? */
 	bool		xid_has_lasted;
 	bool		snapshots_have_lasted;
 
-	uint64		since;			/* the xmax of its oldest snapshot, or its xmin */
+	uint64		next;			/* as in XidAges */
+	uint64		since;			/* about how far its snapshots let pruning get */
+	uint32		lasting;		/* the ranges that have lasted, as bits */
 	SlotCopy	slot;			/* of a session */
 } Verdict;
 
@@ -54,6 +59,7 @@ typedef struct Obstacle
 extern HoldReason sc_why_server_cannot_prune(void);
 extern Conditions sc_read_conditions(void);
 extern void sc_judge(const Holder *holder, const Conditions *conditions, bool to_pass, Verdict *verdict);
+extern uint64 sc_holds_from(const Verdict *verdict, const TableHold *hold);
 extern HoldReason sc_why_not_passed(const Verdict *verdict, Oid database, const TableTraits *table);
 extern List *sc_judge_lasting(List *holders, const Conditions *conditions);
 extern Obstacle sc_find_obstacle(List *verdicts, const Conditions *conditions, Oid database, const TableTraits *table);

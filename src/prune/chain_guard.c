@@ -160,9 +160,10 @@ static Snapshot
 endangered_snapshot_of(Portal cursor)
 {
 	QueryDesc  *query = cursor != NULL ? cursor->queryDesc : NULL;
+	const OpenQuery *open = query != NULL && query->plannedstmt->rowMarks == NIL ? sc_find_open_query(query) : NULL;
 
-	return query != NULL && query->plannedstmt->rowMarks == NIL && sc_cursor_may_meet_gaps(query) ?
-		query->snapshot : InvalidSnapshot;
+	/* Most cursors hold back their tables from the start. */
+	return open != NULL && open->has_gaps ? query->snapshot : InvalidSnapshot;
 }
 
 static bool

@@ -62,6 +62,13 @@ sc_room_for_databases(void)
 	return snapcache_prune_max_tables - (int) hash_get_num_entries(by_oid);
 }
 
+/* Has any listed table been changed since the server started? */
+bool
+sc_pruning_is_in_use(void)
+{
+	return hash_get_num_entries(by_oid) > 0;
+}
+
 /* Our database's entry.  Returns NULL if it has none, or if there is no room. */
 PrunedDatabase *
 sc_my_database(bool enter)

@@ -62,6 +62,7 @@ extern void sc_databases_shmem_init(void);
 extern PrunedDatabase *sc_find_database(Oid oid);
 extern PrunedDatabase *sc_my_database(bool enter);
 extern int	sc_room_for_databases(void);
+extern bool sc_pruning_is_in_use(void);
 extern void sc_note_change(PrunedDatabase *database);
 extern void sc_release_worker(PrunedDatabase *database);
 extern void sc_remove_database(Oid oid);

@@ -10,12 +10,8 @@
 
 #include "utils/rel.h"
 
-#include "hold/table_hold.h"
-
 extern char *sc_why_unfit(Relation table);
 extern List *sc_table_and_partitions(Oid relid);
 extern const char *sc_why_not_prunable(Oid relid, bool wait);
-extern TableTraits sc_table_traits(Relation table);
-extern TableTraits sc_combined_traits(Oid relid);
 
 #endif							/* SNAPCACHE_PRUNE_ELIGIBLE_H */

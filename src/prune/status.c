@@ -14,6 +14,7 @@
 #include "prune/eligible.h"
 #include "prune/status.h"
 #include "prune/tables.h"
+#include "prune/traits.h"
 
 /* How long a lack of room is reported after a worker has last met it */
 #define SHORT_OF_ROOM_MS 30000
@@ -34,9 +35,21 @@ Obstacle
 sc_obstacle_for(const Outlook *outlook, Oid relid)
 {
 	TableTraits traits = {0};
+	bool		any_holds = false;
+	bool		any_ddl = false;
+	ListCell   *cell;
 
-	if (outlook->verdicts != NIL)
-		traits = sc_combined_traits(relid);
+	foreach(cell, outlook->verdicts)
+	{
+		const SlotState *state = &((const Verdict *) lfirst(cell))->slot.state;
+
+		any_holds |= state->ntables > 0;
+		for (int i = 0; i < state->ntables; i++)
+			any_ddl |= state->tables[i].reason == HOLD_DDL;
+	}
+
+	if (any_holds)
+		traits = sc_combined_traits(relid, any_ddl);
 	return sc_find_obstacle(outlook->verdicts, &outlook->conditions, MyDatabaseId, &traits);
 }
 

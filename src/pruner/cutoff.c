@@ -13,14 +13,22 @@
 bool
 sc_is_still_blocked(const Survey *survey, const Blocker *blocker, bool (*is_running) (TransactionId xid))
 {
+	if (blocker->proc != NULL)
+	{
+		for (const PassedHold *hold = survey->holds; hold < survey->holds + survey->nholds; hold++)
+		{
+			if (hold->proc == blocker->proc && hold->tables.relid == blocker->relid && hold->xmin == blocker->xmin)
+				return true;
+		}
+		return false;
+	}
+
 	if (blocker->xmax == 0)
 		return blocker->xmin >= survey->oldest && is_running((TransactionId) blocker->xmin);
 
 	for (const PassedRange *range = survey->ranges; range < survey->ranges + survey->nranges; range++)
 	{
-		if (range->xmin <= blocker->xmin && range->xmax >= blocker->xmax &&
-			(range->hold.followed & blocker->hold.followed) == blocker->hold.followed &&
-			range->hold.may_lock_keys >= blocker->hold.may_lock_keys)
+		if (range->xmin <= blocker->xmin && range->xmax >= blocker->xmax)
 			return true;
 	}
 	return false;
@@ -53,8 +61,35 @@ sc_add_range(Survey *survey, const PassedRange *range)
 	}
 	nearest->xmin = Min(nearest->xmin, range->xmin);
 	nearest->xmax = Max(nearest->xmax, range->xmax);
-	nearest->hold.followed |= range->hold.followed;
-	nearest->hold.may_lock_keys |= range->hold.may_lock_keys;
+	nearest->may_lock_keys |= range->may_lock_keys;
+}
+
+/* If there is no room, it holds all tables. */
+void
+sc_add_hold(Survey *survey, const PassedHold *hold)
+{
+	if (survey->nholds < MAX_PASSED_HOLDS)
+		survey->holds[survey->nholds++] = *hold;
+	else
+		survey->limit = Min(survey->limit, hold->xmin);
+}
+
+/* The oldest hold on a table, if it has any */
+Blocker
+sc_table_blocker(const Survey *survey, const TableTraits *table)
+{
+	Blocker		blocker = {0};
+
+	for (const PassedHold *hold = survey->holds; hold < survey->holds + survey->nholds; hold++)
+	{
+		if ((blocker.xmin == 0 || hold->xmin < blocker.xmin) && sc_holds_table(&hold->tables, hold->proc, table))
+		{
+			blocker.xmin = hold->xmin;
+			blocker.proc = hold->proc;
+			blocker.relid = hold->tables.relid;
+		}
+	}
+	return blocker;
 }
 
 static bool
@@ -75,7 +110,7 @@ lower(PageCutoff *page, Blocker blocker)
 
 /* The limit for this table and this moment, whatever a page has */
 static PageCutoff
-table_cutoff(const Survey *survey, const TableTraits *table, bool (*has_committed) (TransactionId xid))
+table_cutoff(const Survey *survey, const Blocker *of_table, bool (*has_committed) (TransactionId xid))
 {
 	PageCutoff	page = {.cutoff = survey->limit};
 
@@ -86,15 +121,8 @@ table_cutoff(const Survey *survey, const TableTraits *table, bool (*has_committe
 			page.cutoff = Min(page.cutoff, survey->writers[i]);
 	}
 
-	for (const PassedRange *range = survey->ranges; range < survey->ranges + survey->nranges; range++)
-	{
-		Blocker		follower = *range;
-
-		follower.hold.followed &= table->bit;
-		follower.hold.may_lock_keys &= table->referenced;
-		if (follower.hold.followed != 0 || follower.hold.may_lock_keys)
-			lower(&page, follower);
-	}
+	if (of_table->xmin != 0)
+		lower(&page, *of_table);
 	return page;
 }
 
@@ -103,11 +131,11 @@ table_cutoff(const Survey *survey, const TableTraits *table, bool (*has_committe
  * can't change until it has been pruned.  Their updaters may commit at any time.
  */
 PageCutoff
-sc_page_cutoff(const Survey *survey, const TableTraits *table,
+sc_page_cutoff(const Survey *survey, const Blocker *of_table,
 			   UpdatedVersion *versions, int nversions,
 			   bool (*has_committed) (TransactionId xid))
 {
-	PageCutoff	page = table_cutoff(survey, table, has_committed);
+	PageCutoff	page = table_cutoff(survey, of_table, has_committed);
 	uint64		limit = page.cutoff;
 	bool		is_held = page.blocker.xmin != 0;
 	bool		any_too_new = false;
@@ -161,7 +189,7 @@ sc_gaps_left(const Survey *survey, const PageCutoff *page, bool only_lockers)
 
 	for (const PassedRange *range = survey->ranges; range < survey->ranges + survey->nranges; range++)
 	{
-		if (page->newest_removed < range->xmin || (only_lockers && !range->hold.may_lock_keys))
+		if (page->newest_removed < range->xmin || (only_lockers && !range->may_lock_keys))
 			continue;
 		gaps.updater = page->newest_removed;
 		gaps.xmax = Max(gaps.xmax, range->xmax);

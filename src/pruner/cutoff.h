@@ -15,14 +15,23 @@
 #include "prune/tables.h"
 
 #define MAX_PASSED_RANGES	64
+#define MAX_PASSED_HOLDS	256
 
 /* Covers one or more snapshots of the backends that are passed */
 typedef struct PassedRange
 {
 	uint64		xmin;
 	uint64		xmax;
-	TableHold	hold;
+	bool		may_lock_keys;	/* as in SlotState */
 } PassedRange;
+
+/* Some tables that one of those holds all the same */
+typedef struct PassedHold
+{
+	TableHold	tables;
+	const PGPROC *proc;
+	uint64		xmin;
+} PassedHold;
 
 /* This stays valid however old it gets, but only as a whole. */
 typedef struct Survey
@@ -36,8 +45,10 @@ typedef struct Survey
 	uint64		next_xid;		/* as read after the round has taken its pages */
 	uint32		followers;		/* for sc_announce_gap() */
 	int			nranges;
+	int			nholds;
 	int			nwriters;
 	PassedRange ranges[MAX_PASSED_RANGES];
+	PassedHold	holds[MAX_PASSED_HOLDS];
 	uint64		writers[MAX_PASSED_WRITERS];
 } Survey;
 
@@ -53,10 +64,16 @@ typedef struct UpdatedVersion
 } UpdatedVersion;
 
 /*
- * Who has lowered a cutoff to xmin: a range, with those of its fields that matter;
- * or, if xmax is zero, an updater that is running.  With xmin zero it is nobody.
+ * Who has lowered a cutoff to xmin: a range; a process that holds the table; or, with
+ * neither xmax nor proc, an updater that is running.  With xmin zero it is nobody.
  */
-typedef PassedRange Blocker;
+typedef struct Blocker
+{
+	uint64		xmin;
+	uint64		xmax;
+	const PGPROC *proc;
+	Oid			relid;			/* as in that process's TableHold */
+} Blocker;
 
 typedef struct PageCutoff
 {
@@ -68,10 +85,12 @@ typedef struct PageCutoff
 } PageCutoff;
 
 extern void sc_add_range(Survey *survey, const PassedRange *range);
+extern void sc_add_hold(Survey *survey, const PassedHold *hold);
+extern Blocker sc_table_blocker(const Survey *survey, const TableTraits *table);
 extern bool sc_is_still_blocked(const Survey *survey, const Blocker *blocker,
 								bool (*is_running) (TransactionId xid));
 extern Gaps sc_gaps_left(const Survey *survey, const PageCutoff *page, bool only_lockers);
-extern PageCutoff sc_page_cutoff(const Survey *survey, const TableTraits *table,
+extern PageCutoff sc_page_cutoff(const Survey *survey, const Blocker *of_table,
 								 UpdatedVersion *versions, int nversions,
 								 bool (*has_committed) (TransactionId xid));
 

@@ -11,6 +11,7 @@
 #include "storage/freespace.h"
 
 #include "prune/chain_guard.h"
+#include "prune/self_check.h"
 #include "pruner/page.h"
 #include "pruner/remove.h"
 
@@ -101,6 +102,25 @@ announce_gaps(const Survey *survey, Relation relation, const PageCutoff *page)
 		sc_announce_gap(RelationGetRelid(relation), gaps, sc_gaps_left(survey, page, true), survey->followers);
 }
 
+/* The version that was inserted first is the likeliest to be seen by somebody. */
+static void
+sample_removal(const Survey *survey, Relation relation, const PageCutoff *page,
+			   const UpdatedVersion *versions, int nversions)
+{
+	Removal		first = {MyDatabaseId, RelationGetRelid(relation)};
+
+	for (const UpdatedVersion *version = versions; version < versions + nversions; version++)
+	{
+		Removal		removal = {first.database, first.relid, version->inserter, version->updater};
+
+		if ((version->goes_alone || version->updater < page->cutoff) && version->updater >= survey->oldest &&
+			(first.updater == 0 || removal.inserter < first.inserter))
+			first = removal;
+	}
+	if (first.updater != 0)
+		sc_sample_removal(&first, survey->oldest);
+}
+
 PageResult
 sc_prune_page(const Survey *survey, const OpenTable *table, BlockNumber block, BufferAccessStrategy strategy)
 {
@@ -122,13 +142,14 @@ sc_prune_page(const Survey *survey, const OpenTable *table, BlockNumber block, B
 	if (TransactionIdIsValid(((PageHeader) BufferGetPage(buffer))->pd_prune_xid))
 		nversions = find_updated_versions(table->relation, buffer, survey->limit, versions, offsets);
 
-	page = sc_page_cutoff(survey, &table->traits, versions, nversions, TransactionIdDidCommit);
+	page = sc_page_cutoff(survey, &table->blocker, versions, nversions, TransactionIdDidCommit);
 	if (!announce_gaps(survey, table->relation, &page))
 	{
 		UnlockReleaseBuffer(buffer);
 		return result;
 	}
 
+	sample_removal(survey, table->relation, &page, versions, nversions);
 	result.removed = remove_versions(table->relation, buffer, &page, versions, offsets, nversions);
 	free_space = PageGetHeapFreeSpace(BufferGetPage(buffer));
 	UnlockReleaseBuffer(buffer);

@@ -25,7 +25,7 @@ typedef struct OpenTable
 {
 	Relation	relation;
 	BlockNumber nblocks;
-	TableTraits traits;
+	Blocker		blocker;		/* see sc_table_blocker() */
 } OpenTable;
 
 typedef struct PageResult

@@ -114,8 +114,8 @@ sc_unblock_pages(const Survey *survey)
 		QueuedPage *page = dlist_container(QueuedPage, node, iter.cur);
 
 		/* One statement may have blocked a great many. */
-		if (remaining != NULL && remaining->xmax == 0 && page->blocker.xmax == 0 &&
-			page->blocker.xmin == remaining->xmin)
+		if (remaining != NULL && page->blocker.xmin == remaining->xmin && page->blocker.xmax == remaining->xmax &&
+			page->blocker.proc == remaining->proc && page->blocker.relid == remaining->relid)
 			continue;
 
 		if (sc_is_still_blocked(survey, &page->blocker, TransactionIdIsInProgress))

@@ -18,6 +18,7 @@
 #include "utils/timestamp.h"
 
 #include "prune/changed_tables.h"
+#include "prune/self_check.h"
 #include "pruner/page_queue.h"
 #include "pruner/round.h"
 #include "pruner/survey.h"
@@ -190,6 +191,7 @@ sc_run_round(PrunedDatabase *database)
 			sweep_tables(&round);
 	}
 	sc_close_tables(round.start);
+	sc_end_sample();
 	PopActiveSnapshot();
 	CommitTransactionCommand();
 

@@ -29,14 +29,25 @@ typedef struct OldestXids
 	uint64		xids[MAX_PASSED_WRITERS + 1];
 } OldestXids;
 
+/* A range in a slot, with the xids of a snapshot that is older than all that it covers */
+typedef struct DatedRange
+{
+	TransactionId xmax;
+	OldestXids	older;
+} DatedRange;
+
 /* What earlier rounds have shown of a backend */
 typedef struct Sighting
 {
 	uint64		round;			/* the last in which it had an xmin */
 	int			pid;
 	LocalTransactionId lxid;
+	uint32		count;			/* of its slot, in that round */
+	bool		inferred;		/* likewise */
 	OldestXids	older;			/* of a snapshot older than all of its own */
 	OldestXids	floor;			/* or than those that its slot lacks */
+	int			nranges;
+	DatedRange	ranges[MAX_SLOT_RANGES];
 } Sighting;
 
 static uint64 round_number = 0;
@@ -115,61 +126,120 @@ sight(PGPROC *proc, LocalTransactionId lxid)
 		(*entry)->pid = pid;
 		(*entry)->lxid = lxid;
 		(*entry)->older = (*entry)->floor = last_round;
+		(*entry)->inferred = true;
+		(*entry)->nranges = 0;
 	}
 	(*entry)->round = round_number;
 	return *entry;
 }
 
+/*
+ * Beside an old writer, every snapshot's xmin is that writer's xid, and tells nothing.
+ * But a range that was not in the slot before is newer than the floor.
+ */
 static void
-add_ranges(Survey *survey, const SlotState *state, uint64 xmin)
+date_ranges(Sighting *seen, const SlotCopy *slot)
 {
-	PassedRange range = {
-		.xmin = xmin,
-		.xmax = sc_widen_xid(xmin, state->unseen_xmax),
-		.hold.may_lock_keys = state->may_lock_keys,
-	};
+	DatedRange	before[MAX_SLOT_RANGES];
+	int			nbefore = seen->nranges;
+
+	memcpy(before, seen->ranges, nbefore * sizeof(DatedRange));
+	seen->nranges = slot->state.nranges;
+	for (int i = 0; i < seen->nranges; i++)
+	{
+		/* The last may have been merged with others, now or then. */
+		bool		may_be_any = slot->inferred || i == MAX_SLOT_RANGES - 1 || nbefore == MAX_SLOT_RANGES;
+		const OldestXids *older = may_be_any ? &seen->older : &seen->floor;
+
+		for (int j = 0; j < nbefore && older == &seen->floor; j++)
+		{
+			if (before[j].xmax == slot->state.ranges[i].xmax)
+				older = &before[j].older;
+		}
+		seen->ranges[i].xmax = slot->state.ranges[i].xmax;
+		seen->ranges[i].older = *older;
+	}
+}
+
+static void
+update_sighting(Sighting *seen, const SlotCopy *slot)
+{
+	/* What was inferred of it has gone, and nothing says what it still has. */
+	if (seen->inferred && !slot->inferred)
+	{
+		seen->floor = seen->older;
+		seen->nranges = 0;
+	}
+
+	date_ranges(seen, slot);
+
+	if (slot->state.hold == HOLD_NONE && slot->settled)
+		seen->floor = this_round;
+	else if (slot->state.hold == HOLD_NONE && !seen->inferred && slot->count != seen->count)
+		seen->floor = last_round;
+	seen->inferred = slot->inferred;
+	seen->count = slot->count;
+}
+
+/* The limit for snapshots with this xmin, if they are newer than these xids */
+static uint64
+limit_for(uint64 xmin, const OldestXids *older, const SlotState *state, const Survey *survey)
+{
+	return state->imported || xmin < older->xids[0] ? xmin : Max(xmin, limit_after(older, survey));
+}
+
+static void
+add_ranges(Survey *survey, const Verdict *verdict, const Sighting *seen, uint64 xmin)
+{
+	const SlotState *state = &verdict->slot.state;
+	PassedRange range = {xmin, sc_widen_xid(xmin, state->unseen_xmax), state->may_lock_keys};
 
 	if (range.xmax >= xmin)
 		sc_add_range(survey, &range);
 
 	for (int i = 0; i < state->nranges; i++)
 	{
-		range.xmin = sc_widen_xid(xmin, state->ranges[i].xmin);
+		range.xmin = limit_for(sc_widen_xid(xmin, state->ranges[i].xmin), &seen->ranges[i].older, state, survey);
 		range.xmax = sc_widen_xid(xmin, state->ranges[i].xmax);
-		range.hold.followed = state->ranges[i].followed;
-		sc_add_range(survey, &range);
+		if ((verdict->passed & 1 << i) != 0)
+			sc_add_range(survey, &range);
+		else if (range.xmax >= xmin)
+			hold_back(survey, range.xmin);
 	}
-}
-
-static inline bool
-passes_snapshots(const Verdict *verdict)
-{
-	return verdict->snapshots == HOLD_NONE && !verdict->is_young;
 }
 
 static void
 survey_snapshots(Survey *survey, const Conditions *conditions, Verdict *verdict, Sighting *seen)
 {
 	uint64		xmin = sc_widen_xid(conditions->ages.next, verdict->holder->xmin);
-	const SlotCopy *slot = &verdict->slot;
 
 	survey->oldest = Min(survey->oldest, xmin);
 
 	/* The slot may change meanwhile, so only the second look counts. */
-	if (passes_snapshots(verdict))
+	if (verdict->passed != 0)
 		sc_judge(verdict->holder, conditions, true, verdict);
-	if (slot->settled && slot->state.hold == HOLD_NONE)
-		seen->floor = this_round;
+	update_sighting(seen, &verdict->slot);
 
-	if (passes_snapshots(verdict))
+	if (verdict->passed != 0)
 	{
-		add_ranges(survey, &slot->state, xmin);
+		add_ranges(survey, verdict, seen, xmin);
 		hold_back(survey, Max(xmin, limit_after(&seen->floor, survey)));
 	}
-	else if (slot->state.imported || xmin < seen->older.xids[0])
-		hold_back(survey, xmin);
 	else
-		hold_back(survey, Max(xmin, limit_after(&seen->older, survey)));
+		hold_back(survey, limit_for(xmin, &seen->older, &verdict->slot.state, survey));
+}
+
+static void
+add_holds(Survey *survey, const Verdict *verdict)
+{
+	for (int i = 0; i < verdict->slot.state.ntables; i++)
+	{
+		const TableHold *tables = &verdict->slot.state.tables[i];
+		PassedHold	hold = {*tables, verdict->holder->proc, sc_holds_from(verdict, tables)};
+
+		if (hold.xmin != 0 && hold.xmin < survey->limit)
+			sc_add_hold(survey, &hold);
+	}
 }
 
 static void
@@ -187,10 +257,11 @@ survey_backend(Survey *survey, const Conditions *conditions, PGPROC *proc, Local
 		return;
 
 	sc_judge(&holder, conditions, false, &verdict);
-	if (verdict.xid != HOLD_NONE)
-		hold_back(survey, sc_widen_xid(conditions->ages.next, holder.xid));
 	if (TransactionIdIsValid(holder.xmin))
 		survey_snapshots(survey, conditions, &verdict, sight(proc, lxid));
+	if (verdict.xid != HOLD_NONE)
+		hold_back(survey, sc_widen_xid(conditions->ages.next, holder.xid));
+	add_holds(survey, &verdict);
 }
 
 static void
@@ -231,26 +302,18 @@ survey_slots(Survey *survey)
 	hold_back_by_xmin(survey, xmin);
 }
 
-/*
- * These stand for snapshots elsewhere, or from logical decoding.  A new slot hands
- * its xmin over to its walsender, and feedback can go the other way.  So the slots
- * are read before and after, each time under ProcArrayLock, which is a barrier.
- */
+/* A walsender's feedback stands for snapshots elsewhere. */
 static void
-survey_replication(Survey *survey)
+survey_standbys(Survey *survey)
 {
-	survey_slots(survey);
 	for (int i = MaxBackends - max_wal_senders; i < MaxBackends; i++)
 	{
 		volatile PGPROC *proc = &ProcGlobal->allProcs[i];
 
 		if (proc->procLatch.owner_pid != 0 &&
-			(!OidIsValid(proc->databaseId) || proc->databaseId == MyDatabaseId ||
-			 (proc->statusFlags & PROC_AFFECTS_ALL_HORIZONS) != 0))
+			(!OidIsValid(proc->databaseId) || (proc->statusFlags & PROC_AFFECTS_ALL_HORIZONS) != 0))
 			hold_back_by_xmin(survey, proc->xmin);
 	}
-	SC_INJECTION_POINT("snapcache-saw-walsenders", NULL);
-	survey_slots(survey);
 }
 
 /*
@@ -266,7 +329,7 @@ sc_survey(Survey *survey, Conditions *conditions)
 	if (sightings == NULL)
 		sightings = MemoryContextAllocZero(TopMemoryContext, snapcache_max_procs() * sizeof(Sighting *));
 	round_number++;
-	survey->nranges = 0;
+	survey->nranges = survey->nholds = 0;
 	survey->followers = pg_atomic_read_u32(&sc_backend_events->followers);
 
 	/*
@@ -286,8 +349,17 @@ sc_survey(Survey *survey, Conditions *conditions)
 		add_if_oldest(&this_round, sc_widen_xid(conditions->ages.next, snapshot->xip[i]));
 
 	choose_writers(survey, conditions);
+
+	/*
+	 * A new slot hands its xmin over to its walsender, and feedback can go
+	 * the other way.  So the slots are read before and after, each time under
+	 * ProcArrayLock, which is a barrier.
+	 */
+	survey_slots(survey);
 	survey_backends(survey, conditions);
-	survey_replication(survey);
+	survey_standbys(survey);
+	SC_INJECTION_POINT("snapcache-saw-walsenders", NULL);
+	survey_slots(survey);
 
 	/* pairs with the atomic addition before an import */
 	pg_memory_barrier();

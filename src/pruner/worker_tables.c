@@ -18,6 +18,7 @@
 
 #include "prune/eligible.h"
 #include "prune/list.h"
+#include "prune/traits.h"
 #include "pruner/page_queue.h"
 #include "pruner/worker_tables.h"
 #include "settings.h"
@@ -127,6 +128,19 @@ may_prune(WorkerTable *table, Relation relation, const Survey *survey, Timestamp
 		find_room(table->relid, survey, now) && resume(table);
 }
 
+static Blocker
+find_blocker(Relation relation, const Survey *survey)
+{
+	TableTraits traits = {0};
+	bool		any_ddl = false;
+
+	for (int i = 0; i < survey->nholds; i++)
+		any_ddl |= survey->holds[i].tables.reason == HOLD_DDL;
+	if (survey->nholds > 0)
+		traits = sc_table_traits(relation, any_ddl);
+	return sc_table_blocker(survey, &traits);
+}
+
 /*
  * Called before each piece of work on a table, which stays open for the rest of this
  * round.  The lock conflicts with that of an index build, which might otherwise take
@@ -153,7 +167,7 @@ sc_open_table(WorkerTable *table, const Survey *survey, TimestampTz now)
 	}
 
 	table->open.nblocks = RelationGetNumberOfBlocks(relation);
-	table->open.traits = sc_table_traits(relation);
+	table->open.blocker = find_blocker(relation, survey);
 	table->open.relation = relation;
 	open_tables = lappend(open_tables, table);
 	return TABLE_OPEN;

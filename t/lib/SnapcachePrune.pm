@@ -11,10 +11,12 @@ use PostgreSQL::Test::Utils;
 use SnapcacheStock;
 use SnapcacheTest;
 use Test::More;
+use Time::HiRes qw(usleep);
 
 our @EXPORT = qw(
   PRUNE_SETTINGS DUMP new_prune_node hot_table churn removed
-  pruners pid_of outcome is_passed is_held_by close_gate at_gate error_of last_error);
+  pruners pid_of outcome is_passed is_held_by close_gate at_gate error_of last_error
+  begin_with give_time);
 
 # A transaction is passed as soon as another has committed.
 use constant PRUNE_SETTINGS => "snapcache.debug_prune_min_age = 0\n";
@@ -91,23 +93,64 @@ sub pid_of
 	return $session->query_safe('SELECT pg_backend_pid()');
 }
 
+# A session that has run this SQL, and its pid
+sub begin_with
+{
+	my ($node, $sql) = @_;
+	my $session = session($node);
+	my $pid = pid_of($session);
+
+	$session->query_safe($sql // '');
+	return ($session, $pid);
+}
+
+# Where a test shows that nothing goes, a worker must have had its chance.
+sub give_time
+{
+	my ($node) = @_;
+	my $session = session($node);
+
+	for (1 .. 6)
+	{
+		$session->query_safe('SELECT');
+		usleep(50_000);
+	}
+	$session->quit;
+	return;
+}
+
 # Churn, and wait until most of that is removed, or until the holder is named.
-# Returns the reason, or "passed".
+# Returns the reason, or "passed".  If the views do not agree with what happens to
+# the table, it says that instead.
 sub outcome
 {
 	my ($node, $table, $pid) = @_;
-	my $goal = removed($node, $table) + 100;
+	my $before = removed($node, $table);
 	my $watch = session($node);
+	my $status = "FROM snapcache_pruning WHERE relation = '$table'::regclass";
 	my $outcome;
 
 	churn($node, $table);
 	wait_until(
 		sub {
 			$outcome = $watch->query_safe(
-				"SELECT CASE WHEN removed >= $goal THEN 'passed' WHEN holder_pid = $pid THEN reason END
-				 FROM snapcache_pruning WHERE relation = '$table'::regclass");
-			$outcome ne '';
-		});
+				"SELECT CASE WHEN removed >= $before + 100 THEN 'passed' WHEN holder_pid = $pid THEN reason END $status");
+
+			# This is also said of a backend that a busy machine has left waiting.
+			$outcome ne '' && ($outcome !~ /between two queries/ || do { give_time($node); removed($node, $table) < $before + 100 });
+		}) or diag 'timed out with ' . $watch->query_safe("SELECT removed - $before, holder_pid, reason $status");
+
+	if ($outcome eq 'passed')
+	{
+		my $claim = $watch->query_safe("SELECT reason FROM snapcache_holders WHERE pid = $pid AND NOT pruning_passes");
+
+		$outcome = "removed, although: $claim" if $claim ne '';
+	}
+	elsif ($outcome ne '')
+	{
+		give_time($node);
+		$outcome = 'removed, although the view gives a reason' if removed($node, $table) >= $before + 100;
+	}
 	$watch->quit;
 	return $outcome;
 }

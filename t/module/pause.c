@@ -25,6 +25,7 @@
 
 PG_FUNCTION_INFO_V1(test_hold_procarray);
 PG_FUNCTION_INFO_V1(test_block_procarray);
+PG_FUNCTION_INFO_V1(test_hold_wal);
 PG_FUNCTION_INFO_V1(test_hold_subtrans);
 PG_FUNCTION_INFO_V1(test_pause_at_exit);
 PG_FUNCTION_INFO_V1(test_pause_after_commits);
@@ -65,6 +66,19 @@ test_block_procarray(PG_FUNCTION_ARGS)
 	LWLockAcquire(ProcArrayLock, LW_EXCLUSIVE);
 	pause_if_armed(path);
 	LWLockRelease(ProcArrayLock);
+
+	PG_RETURN_VOID();
+}
+
+/* Pause while nobody can flush WAL. */
+Datum
+test_hold_wal(PG_FUNCTION_ARGS)
+{
+	const char *path = text_to_cstring(PG_GETARG_TEXT_PP(0));
+
+	LWLockAcquire(WALWriteLock, LW_EXCLUSIVE);
+	pause_if_armed(path);
+	LWLockRelease(WALWriteLock);
 
 	PG_RETURN_VOID();
 }

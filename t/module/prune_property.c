@@ -20,6 +20,8 @@
 /* A copy of the library's code, in which ranges must be merged sooner */
 #undef MAX_PASSED_RANGES
 #define MAX_PASSED_RANGES 3
+#undef MAX_PASSED_HOLDS
+#define MAX_PASSED_HOLDS 1
 #include "pruner/cutoff.c"		/* NOLINT(bugprone-suspicious-include) */
 
 #define NUM_XIDS		250
@@ -220,9 +222,12 @@ make_survey(void)
 	for (const Reader *reader = history.readers; reader < history.readers + history.nreaders; reader++)
 	{
 		PassedRange range = {.xmin = full_xid(reader->xmin),.xmax = full_xid(reader->xmax)};
+		PassedHold	hold = {.tables.reason = HOLD_MAY_LOCK_KEYS,.xmin = range.xmin};
 
 		if (reader->is_open && reader->is_passable)
 			sc_add_range(survey, &range);
+		else if (reader->is_open && random_below(2) == 0)
+			sc_add_hold(survey, &hold);
 		else if (reader->is_open)
 			lower_limit(reader, is_passed_writer);
 	}
@@ -252,7 +257,8 @@ check_removal(const Version *version)
 static void
 prune_page(void)
 {
-	TableTraits table = {0};
+	TableTraits table = {.referenced = true};
+	Blocker		of_table = sc_table_blocker(&history.survey, &table);
 	UpdatedVersion updated[lengthof(history.versions)];
 	Version    *described[lengthof(history.versions)];
 	bool		chain_goes[NUM_ROWS] = {0};
@@ -269,7 +275,7 @@ prune_page(void)
 		updated[count].updater = stored_xid(version->updater);
 		updated[count++].committed = fate_of(version->updater) == COMMITTED;
 	}
-	page = sc_page_cutoff(&history.survey, &table, updated, count, has_committed);
+	page = sc_page_cutoff(&history.survey, &of_table, updated, count, has_committed);
 
 	for (int i = 0; i < count; i++)
 	{

@@ -1,0 +1,30 @@
+/*-------------------------------------------------------------------------
+ *
+ * hookless.h
+ *	  What a process holds in a transaction in which no hook has run.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef SNAPCACHE_HOLD_HOOKLESS_H
+#define SNAPCACHE_HOLD_HOOKLESS_H
+
+#include "hold/backend_slot.h"
+
+typedef enum HooklessKind
+{
+	HOOKLESS_UNKNOWN,
+	HOOKLESS_NO_READS,			/* none of its own snapshots reads a table */
+	HOOKLESS_READS,				/* it will take no other snapshot */
+	HOOKLESS_DDL,				/* or only for tables that it has locked */
+} HooklessKind;
+
+typedef struct Hookless
+{
+	HooklessKind kind;
+	uint64		step;			/* changes when it may have a new snapshot */
+} Hookless;
+
+extern Hookless sc_hookless_work(PGPROC *proc, LocalTransactionId lxid);
+extern bool sc_infer_state(PGPROC *proc, const Hookless *work, TransactionId xmax, SlotState *state);
+
+#endif							/* SNAPCACHE_HOLD_HOOKLESS_H */

@@ -1,0 +1,191 @@
+
+# What a program may rely on in stock PostgreSQL still holds when its transaction has
+# been open for a while, and a listed table has been changing.
+#
+# needs: only-stock one-run
+
+use strict;
+use warnings FATAL => 'all';
+
+use PostgreSQL::Test::Utils;
+use SnapcachePrune;
+use SnapcacheTest;
+use Test::More;
+
+my $node = new_prune_node('node', conf => "wal_level = logical\nautovacuum = off");
+my $module = $ENV{SNAPCACHE_TEST_MODULE};
+
+hot_table($node, $_) for qw(hot other);
+
+sub sql { return $node->safe_psql('postgres', shift); }
+
+sub let_prune
+{
+	churn($node, shift // 'hot');
+	give_time($node);
+	return;
+}
+
+# Run a statement that stops at these gates, and do something at each.
+sub through_gates
+{
+	my ($session, $sql, @steps) = @_;
+	my @gates = map { close_gate($node, $_) } 1 .. @steps;
+
+	for my $key (1 .. @steps)
+	{
+		at_gate($node, $session, $key == 1 ? $sql : undef, $key);
+		$steps[ $key - 1 ]->();
+		shift(@gates)->quit;
+	}
+	return $session->query_safe('');
+}
+
+# A transaction's xid keeps the TIDs that it has read from being used again.
+sql(q{CREATE TABLE narrow (id int PRIMARY KEY, n int); INSERT INTO narrow VALUES (1, 0), (2, 0);
+	UPDATE narrow SET n = 1; SELECT snapcache_prune_add('narrow')});
+{
+	my $session = session($node, 'BEGIN; CREATE TEMP TABLE d AS SELECT ctid AS tid FROM narrow WHERE id = 1');
+	my $reused = 0;
+
+	sql('UPDATE narrow SET n = 2 WHERE id = 1');
+	for (1 .. 4)
+	{
+		give_time($node);
+		sql('UPDATE narrow SET n = n + 1 WHERE id = 2');
+		$reused += $session->query_safe('SELECT count(*) FROM narrow WHERE ctid IN (TABLE d)');
+	}
+	is($reused, 0, 'a TID that was kept names no other row');
+	is_passed($node, 'hot', 0, 'in another table, its transaction');
+	$session->quit;
+
+	$session = session($node, "BEGIN; SELECT ctid AS tid FROM hot WHERE id = 1 FOR KEY SHARE \\gset\n");
+	let_prune();
+	is($session->query_safe(q{SELECT id FROM hot WHERE ctid = currtid2('hot', :'tid')}), 1, 'currtid2() finds the row');
+	$session->quit;
+}
+
+# The actions of a rule share one snapshot, and the first only reads.
+{
+	sql(q{
+		CREATE TABLE source (n int); INSERT INTO source VALUES (1); CREATE TABLE archive (n int);
+		CREATE FUNCTION archive(n int) RETURNS void LANGUAGE plpgsql AS 'BEGIN INSERT INTO archive VALUES (n); END';
+		CREATE RULE keep AS ON DELETE TO source DO ALSO SELECT archive(old.n + (SELECT gate()))});
+	my $session = session($node);
+
+	through_gates($session, 'DELETE FROM source', sub { sql('INSERT INTO source VALUES (2)'); let_prune(); });
+	is(sql('SELECT (TABLE archive), (TABLE source)'), '1|2', 'a rule deletes only what it has archived');
+
+	sql('CREATE RULE count_up AS ON INSERT TO source DO ALSO UPDATE hot SET n = n + 1000 WHERE id = 1');
+	for my $sql ('INSERT INTO source SELECT gate()', q{DO 'BEGIN INSERT INTO source SELECT gate(); END'})
+	{
+		my $expected = sql('SELECT n FROM hot WHERE id = 1') + 1050;
+
+		through_gates($session, $sql, \&let_prune);
+		is(sql('SELECT n FROM hot WHERE id = 1'), $expected, "a rule's update is not lost after $sql");
+	}
+	$session->quit;
+}
+
+# A volatile function takes a snapshot for an expression, and no hook sees that.
+{
+	sql(q{
+		CREATE TABLE marks (xid xid8 DEFAULT pg_current_xact_id());
+		CREATE FUNCTION look() RETURNS text STABLE LANGUAGE plpgsql AS $$
+		DECLARE s pg_snapshot := pg_current_snapshot(); x int := gate(2);
+		BEGIN
+			RETURN (SELECT count(*) FROM hot) || ' ' || (SELECT count(*) FROM marks WHERE NOT pg_visible_in_snapshot(xid, s));
+		END $$;
+		CREATE FUNCTION look_later() RETURNS text LANGUAGE plpgsql AS 'BEGIN PERFORM gate(1); RETURN look(); END'});
+	my $session = session($node);
+
+	is( through_gates(
+			$session, 'SELECT look_later()',
+			\&let_prune, sub { sql('INSERT INTO marks DEFAULT VALUES'); let_prune(); }),
+		'3 0',
+		'a function sees all rows of its snapshot, and no other');
+	$session->quit;
+}
+
+# C code takes snapshots whatever it is declared to be.
+sql(qq{
+	CREATE FUNCTION count_later() RETURNS int STABLE LANGUAGE C AS '$module', 'test_count_later';
+	SET client_min_messages = warning;
+	CREATE TYPE counting;
+	CREATE FUNCTION counting_in(cstring) RETURNS counting STRICT LANGUAGE internal AS 'int4in';
+	CREATE FUNCTION counting_out(counting) RETURNS cstring STABLE LANGUAGE C AS '$module', 'test_count_later_out';
+	CREATE TYPE counting (INPUT = counting_in, OUTPUT = counting_out, LIKE = int4);
+	CREATE TABLE counted AS SELECT '0'::counting});
+for my $sql ('SELECT count_later()', 'TABLE counted', 'COPY counted TO STDOUT')
+{
+	my $session = session($node, DUMP);
+
+	is(through_gates($session, $sql, \&let_prune, \&let_prune), 3, "C code has its rows in $sql");
+	is_passed($node, 'hot', 0, 'afterwards its transaction');
+	$session->quit;
+}
+
+# A foreign key's check fails for no gap from before its transaction.
+{
+	hot_table($node, 'parent');
+	sql('CREATE TABLE child (id int REFERENCES parent); INSERT INTO parent VALUES (4)');
+	my $writer = session($node, 'BEGIN; SELECT pg_current_xact_id()');
+	my $dump = session($node, DUMP . 'SELECT');
+
+	sql('UPDATE parent SET n = n + 1 WHERE id < 4;' x 50);
+	wait_until(sub { removed($node, 'parent') >= 100 });
+	my $session = session($node, 'BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT');
+	is_passed($node, 'hot', 0, 'a transaction that may check a foreign key');
+	$writer->query_safe('COMMIT');
+	is(error_of($session, 'INSERT INTO child VALUES (4)'), 'none', 'it can, after a passed writer has ended');
+	$_->quit for $writer, $dump, $session;
+}
+
+# A new slot logs the running xids, and sets its xmin only when that has been flushed.
+{
+	sql("CREATE FUNCTION hold_wal(text) RETURNS void LANGUAGE C AS '$module', 'test_hold_wal'");
+	my $look = 'SELECT count(*), sum(n) FROM hot';
+	my $expected = sql($look);
+	my $walsender = $node->background_psql('postgres', replication => 'database');
+	my $pid = pid_of($walsender);
+	my $gate = PostgreSQL::Test::Utils::tempdir_short() . '/gate';
+	my $blocker = session($node);
+
+	$walsender->query_safe(DUMP);
+	append_to_file($gate, '');
+	send_query($blocker, "SELECT hold_wal('$gate')");
+	wait_for_file("$gate.paused");
+	send_query($walsender, 'CREATE_REPLICATION_SLOT s TEMPORARY LOGICAL pgoutput USE_SNAPSHOT');
+	$node->poll_query_until('postgres', "SELECT wait_event = 'WALWrite' FROM pg_stat_activity WHERE pid = $pid")
+	  or die 'the walsender does not flush';
+	kill 'STOP', $pid;
+	unlink "$gate.paused" or die "$gate.paused: $!";
+	$blocker->quit;
+
+	my $writer = session($node, 'BEGIN; SELECT pg_current_xact_id()');
+	let_prune();
+	kill 'CONT', $pid;
+	$walsender->query_safe('');
+	is($walsender->query_safe($look), $expected, "a writer that begins meanwhile takes no row from a slot's snapshot");
+	$_->quit for $writer, $walsender;
+}
+
+# After pg_resetwal, rows can have xids from before the first epoch.
+{
+	jump_to_wraparound($node, 1000);
+	hot_table($node, 'early');
+	sql('TABLE early');
+	$node->stop;
+	$node->command_ok([ 'pg_resetwal', '-e', 0, '-x', 32768, '-u', 32767, $node->data_dir ], 'the xids wrap around, and the epoch does not');
+	$node->start;
+
+	my $look = 'SELECT count(*), sum(n) FROM early';
+	my ($reader, $pid) = begin_with($node, DUMP);
+	my $expected = $reader->query_safe($look);
+
+	is_passed($node, 'early', $pid, 'a reader of such rows');
+	is($reader->query_safe($look), $expected, 'it has them');
+	$reader->quit;
+}
+
+done_testing();
