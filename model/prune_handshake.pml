@@ -3,7 +3,7 @@
  *
  * Version v of the row is inserted by commit v and replaced by commit v + 1.  A
  * snapshot is the number of commits before it, and sees that version.  The backend
- * has an old snapshot, and then either takes a later one (LATER), follows the old
+ * has an old snapshot, and then either takes later ones (LATER), follows the old
  * one's chain (FOLLOWER), or has it imported by another (IMPORT).
  *
  * The slot is under a spinlock and the rest is separated by full barriers, so memory
@@ -11,9 +11,9 @@
  */
 
 /* The guards */
-#define HANDSHAKE		1		/* a later snapshot is checked against the passes */
-#define PUBLISH_FIRST	2		/* and is in the slot by then */
-#define CHECK_AGAIN		3		/* as is the one that replaces it */
+#define FLOOR			1		/* the limit stays below what the slot may lack */
+#define UNSETTLE_FIRST	2		/* a backend is unsettled before it takes a snapshot */
+#define COUNT_LAST		3		/* and counts only once that is in the slot */
 #define SNAPSHOT_FIRST	4		/* the worker's snapshot precedes its survey */
 #define HOLD			5		/* a follower is passed no more */
 #define GAP_CHECK		6		/* it looks at newest_gap */
@@ -22,6 +22,7 @@
 #define COUNT_FIRST		9		/* it has read that count before the survey */
 #define IMPORT_CHECK	10		/* a survey that overlaps an import is dropped */
 #define IMPORT_SPAN		11		/* also if the import has begun earlier */
+#define EARLIER_ROUND	12		/* a count shows only that the last round is older */
 
 #define COMMITS	5
 #define ROUNDS	2
@@ -40,7 +41,8 @@ byte		importer_xmin = NONE;
 /* The backend's slot */
 byte		ranges = 1;			/* a set of snapshots; the old one is 0 */
 bool		hold;
-byte		passed_limit;
+bool		settled = true;
+byte		count;
 
 byte		newest_gap;
 byte		followers;
@@ -61,11 +63,13 @@ proctype committer()
 proctype worker()
 {
 	byte		round, limit, kept, seen_followers, seen_imports, version, delayed_gap;
+	byte		floor, last_round, seen_count;
 
 	for (round : 1 .. ROUNDS) {
 		seen_imports = (in_use(IMPORT_SPAN) -> imports_ended : imports_begun);
 		seen_followers = followers;
 		limit = (in_use(SNAPSHOT_FIRST) -> commits : COMMITS);
+		version = limit;
 
 		if
 		:: importer_xmin < limit -> limit = importer_xmin
@@ -76,11 +80,17 @@ proctype worker()
 			if
 			:: xmin != NONE && !hold ->
 				kept = ranges;
-				version = (in_use(SNAPSHOT_FIRST) -> limit : commits);
-				passed_limit = (version > passed_limit -> version : passed_limit)
+				if
+				:: settled -> floor = version
+				:: !settled && count != seen_count -> floor = (in_use(EARLIER_ROUND) -> last_round : version)
+				:: else
+				fi;
+				limit = (in_use(FLOOR) && floor < limit -> floor : limit)
 			:: xmin < limit -> limit = xmin
 			:: xmin >= limit && (xmin == NONE || hold)
-			fi
+			fi;
+			seen_count = count;
+			last_round = version
 		}
 		limit = (commits < limit -> commits : limit);
 		seen_followers = (in_use(COUNT_FIRST) -> seen_followers : followers);
@@ -114,25 +124,24 @@ proctype worker()
 proctype backend()
 {
 #ifdef LATER
-	byte		snapshot, limit;
-	bool		is_second;
+	byte		snapshot, turn;
 
+	/* It is in a function, which runs one query and then another. */
 	needed = bit_of(0);
-	snapshot = commits;
-	do
-	:: atomic {
-			limit = passed_limit;
-			ranges = (in_use(PUBLISH_FIRST) -> ranges | bit_of(snapshot) : ranges)
+	for (turn : 1 .. 2) {
+		settled = settled && !in_use(UNSETTLE_FIRST);
+		atomic { snapshot = commits; needed = needed | bit_of(snapshot) }
+		settled = false;
+		count = (in_use(COUNT_LAST) -> count : count + 1);
+		atomic {
+			ranges = ranges | bit_of(snapshot);
+			count++;
+			if
+			:: settled = true
+			:: skip
+			fi
 		}
-		ranges = ranges | bit_of(snapshot);
-		if
-		:: in_use(HANDSHAKE) && snapshot < limit && (in_use(CHECK_AGAIN) || !is_second) ->
-			snapshot = commits;
-			is_second = true
-		:: else -> break
-		fi
-	od;
-	needed = needed | bit_of(snapshot)
+	}
 #endif
 
 #ifdef FOLLOWER

@@ -5,6 +5,7 @@ use strict;
 use warnings FATAL => 'all';
 
 use FindBin;
+use List::Util qw(pairkeys pairmap);
 
 use Bench::Process qw(owned_folder scratch_path spawn finish);
 
@@ -38,7 +39,32 @@ sub sql
 	return;
 }
 
+# One statement on a table of two rows.  It sleeps, and so leaves the CPUs to the load.
+sub statement
+{
+	my ($self, $sql) = @_;
+	$self->{server}->session->query(
+		q{INSERT INTO held VALUES (0), (86400);
+		  CREATE FUNCTION nap(float8) RETURNS void IMMUTABLE LANGUAGE internal AS 'pg_sleep';
+		  CREATE STATISTICS naps ON (length(nap(v)::text)) FROM held;
+		  CREATE FUNCTION look_up() RETURNS int LANGUAGE plpgsql
+			AS 'BEGIN PERFORM pg_sleep(0.005); RETURN (SELECT min(v) FROM held); END'});
+	$self->program('psql', '-X', '-c', $sql);
+	$self->wait_for(q{wait_event = 'PgSleep'});
+	return;
+}
+
+my $NAP = 'length(nap(v)::text)';
+my @STATEMENTS = (
+	update => "UPDATE held SET v = $NAP",
+	'create-index' => "CREATE INDEX ON held ($NAP)",
+	'create-table' => "CREATE TABLE copied AS SELECT $NAP FROM held",
+	do => "DO 'BEGIN INSERT INTO held VALUES (0); PERFORM $NAP FROM held; END'",
+	analyze => 'ANALYZE held',
+	function => 'SELECT look_up() FROM (SELECT generate_series(1, 1e8)) rows LIMIT 1 OFFSET 1e8');
+
 my %KINDS = (
+	(pairmap { my $sql = $b; $a => sub { $_[0]->statement($sql) } } @STATEMENTS),
 	none => sub { },
 	dump => sub { $_[0]->sql('BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; TABLE held') },
 	pg_dump => sub {
@@ -58,7 +84,7 @@ my %KINDS = (
 	'idle-writer' => sub { $_[0]->sql('BEGIN; INSERT INTO held VALUES (0)') },
 	prepared => sub { $_[0]->sql(q{BEGIN; INSERT INTO held VALUES (0); PREPARE TRANSACTION 'held'}) });
 
-sub kinds { return qw(none dump pg_dump report overlap idle-writer prepared) }
+sub kinds { return qw(none dump pg_dump report overlap idle-writer prepared), pairkeys @STATEMENTS }
 
 sub begin
 {

@@ -27,7 +27,7 @@ my %TARGETS = (
 	incremental => 0.5,
 	rebuild => 0.5,
 	unloaded => 0.5,
-	observing => 1,
+	observing => 0.5,
 	pruning => 1,
 	assisting => 1);
 

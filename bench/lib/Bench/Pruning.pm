@@ -57,14 +57,15 @@ my @HOT_ROWS = (
 	age => 100_000);
 my @LONG = (holders => ['dump'], ten_times => 1);
 
-# "stock" also measures a stock server beside the holder "dump".
+# "stock" also measures a stock server beside the holder "pg_dump".
 my @LOADS = (
 	'hot-rows' => { @HOT_ROWS, stock => 1, target => 0.9 },
 	'hot-rows-late' => { @HOT_ROWS, holders => ['dump'], late => 10, target => 0.85 },
 	'hot-rows-long' => { @HOT_ROWS, @LONG },
-	'queue' => { queue(1000), stock => 1, target => 0.55, writer_target => 0.8 },
+	'queue' => { queue(1000), stock => 1, target => 0.55, writer_target => 0.8, overlap_target => 0.4 },
 	'queue-long' => { queue(1000), @LONG },
 	'queue-timeline' => { queue(1000), timeline => [ 8, 24, 8 ] },
+	'long-queue' => { queue(20_000), holders => ['pg_dump'], stock => 1 },
 	'short-queue' => { queue(20), target => 0.8 },
 	'short-queue-long' => { queue(20), @LONG },
 	'corner' => { corner(1, 0) },
@@ -75,7 +76,7 @@ my %LOADS = @LOADS;
 my @COLUMNS = (
 	pg => undef,
 	workload => '%-21s',
-	holder => '%-11s',
+	holder => '%-12s',
 	server => '%-8s',
 	ratio => '%6.2f',
 	min => '%5.2f',
@@ -182,6 +183,7 @@ sub target
 {
 	my ($load, $kind) = @_;
 	return 0.98 if $kind eq 'none';
+	return $load->{overlap_target} if $kind eq 'overlap' && $load->{overlap_target};
 	return ($kind =~ /writer|prepared/ && $load->{writer_target}) || $load->{target};
 }
 
@@ -260,7 +262,7 @@ sub measure
 	my $baseline = start($opt, $load, 'stock');
 	age($opt, $baseline);
 	compare($opt, $name, $baseline, 'pruning', $_) for @kinds;
-	compare($opt, $name, $baseline, 'stock', 'dump') if $load->{stock} && !$opt->{holders};
+	compare($opt, $name, $baseline, 'stock', 'pg_dump') if $load->{stock} && grep { $_ eq 'pg_dump' } @kinds;
 	report($opt, $load, $baseline, workload => $name, holder => 'none');
 	$baseline->finish;
 	return;
