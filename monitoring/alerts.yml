@@ -1,5 +1,5 @@
 # Prometheus rules for the metrics of prometheus-sql-exporter.yml.
-# docs/operations.md says what to do about each alert.
+# docs/monitoring.md says what to do about each alert.
 groups:
   - name: snapcache
     rules:

@@ -1,4 +1,4 @@
-# For prometheus-sql-exporter; see docs/operations.md.
+# For prometheus-sql-exporter; see docs/monitoring.md.
 #
 # The first job covers the whole server, so connect it to one database only: one in
 # which the extension has been created.

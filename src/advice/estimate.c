@@ -3,7 +3,7 @@
  * estimate.c
  *	  From the samples to what each remedy would save.
  *
- * docs/advice.md gives the method and its limits.
+ * docs/internals/advice.md gives the method and its limits.
  *
  *-------------------------------------------------------------------------
  */

@@ -4,7 +4,7 @@
  *	  Giving a backend the current snapshot, and advertising its xmin.
  *
  * This is the whole path of a hit.  It is inlined into each strategy's
- * get_snapshot hook; docs/design.md, "Why a hit is safe", has the argument.
+ * get_snapshot hook; docs/internals/design.md, "Why a hit is safe", has the argument.
  *
  * It runs under SerializableXactHashLock and during process exit, so the only
  * thing that it may sleep on is an LWLock.

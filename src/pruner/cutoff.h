@@ -3,7 +3,7 @@
  * cutoff.h
  *	  How far a page may be pruned.
  *
- * docs/pruning-design.md has the argument.  Xids are wide here, so that they can
+ * docs/internals/pruning-design.md has the argument.  Xids are wide here, so that they can
  * be kept for any time and compared as numbers.
  *
  *-------------------------------------------------------------------------

@@ -5,7 +5,7 @@
  *
  * Transactions insert and update rows of one page, under savepoints too.  Readers
  * keep their snapshots as plain sets of what had committed.  Surveys are made as
- * docs/pruning-design.md says, and are used long after, while transactions commit.
+ * docs/internals/pruning-design.md says, and are used long after, while transactions commit.
  * The page is then pruned as core would.
  *
  *-------------------------------------------------------------------------
