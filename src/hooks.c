@@ -19,9 +19,9 @@
  * After an error the steps that follow core's work are skipped.  A mechanism that
  * can't do without its step is given the function to call, as resolving is.
  *
- * A short statement passes through all of these.  Only hold/ always has work to do.
- * For each other mechanism a frequent hook tests one flag, and leaves the rest to
- * the function above it.
+ * A short statement passes through all of these, mostly with nothing to do.  So each
+ * of the frequent hooks takes a plain query's step, tests one flag for each other
+ * mechanism, and leaves the rest to the function above it.
  *
  *-------------------------------------------------------------------------
  */
@@ -47,6 +47,7 @@
 #include "advice/sample.h"
 #include "attach.h"
 #include "hold/functions.h"
+#include "hold/plain_query.h"
 #include "hold/snapshots.h"
 #include "hold/statements.h"
 #include "hooks.h"
@@ -57,6 +58,7 @@
 #include "prune/databases.h"
 #include "prune/launch.h"
 #include "prune/list.h"
+#include "prune/recheck_scans.h"
 #include "prune/self_check.h"
 #include "prune/stop.h"
 #include "prune/watch_writes.h"
@@ -78,8 +80,16 @@ static fmgr_hook_type next_fmgr = NULL;
 /* When the transaction began after which dead reads were last watched */
 static TimestampTz last_second = 0;
 
+/* "outer" is what sc_enter_start() has returned, or 0 if it has taken over. */
 static pg_noinline void
-start_with_work(QueryDesc *query, int eflags)
+after_tracked_start(QueryDesc *query, int eflags, int outer)
+{
+	if (sc_after_start(query, outer) && !(eflags & EXEC_FLAG_EXPLAIN_ONLY))
+		sc_guard_query(query);
+}
+
+static pg_noinline void
+start_sampled(QueryDesc *query, int eflags)
 {
 	int			weight = sc_sample_before_start(query);
 
@@ -95,21 +105,28 @@ start_with_work(QueryDesc *query, int eflags)
 static pg_attribute_hot void
 executor_start(QueryDesc *query, int eflags)
 {
-	int			outer = sc_enter_start(query);
-	bool		needs_guard;
+	int			outer = sc_plain_before_start(query) ? 0 : sc_enter_start(query);
 
 	if (unlikely(sc_sample_is_running()))
-		start_with_work(query, eflags);
+		start_sampled(query, eflags);
 	else
 		next_executor_start(query, eflags);
-	needs_guard = sc_after_start(query, outer);
 
-	if (eflags & EXEC_FLAG_EXPLAIN_ONLY)
-		return;
-	if (unlikely(needs_guard))
-		sc_guard_query(query);
-	if (sc_changes_rows(query))
+	if (!sc_plain_step(query, PLAIN_STARTED))
+		after_tracked_start(query, eflags, outer);
+	if (sc_changes_rows(query) && !(eflags & EXEC_FLAG_EXPLAIN_ONLY))
 		sc_watch_writes(query->estate, query->planstate);
+}
+
+static pg_noinline int
+before_tracked_run(QueryDesc *query, uint64 count)
+{
+	int			outer = sc_enter_run(query, count);
+	const OpenQuery *open = sc_find_open_query(query);
+
+	if (open == NULL || unlikely(open->held.has_unpinned_scan))
+		sc_recheck_scans(query);
+	return outer;
 }
 
 static pg_noinline void
@@ -138,7 +155,7 @@ run_with_work(SC_EXECUTOR_RUN_PARAMS, bool watch_reads)
 static pg_attribute_hot void
 executor_run(SC_EXECUTOR_RUN_PARAMS)
 {
-	int			outer = sc_enter_run(query, count);
+	int			outer = sc_plain_before_run(query, count) ? 0 : before_tracked_run(query, count);
 
 	if (sc_dead_reads_count_run())
 		run_with_work(SC_EXECUTOR_RUN_ARGS, true);
@@ -150,31 +167,37 @@ executor_run(SC_EXECUTOR_RUN_PARAMS)
 		next_executor_run(SC_EXECUTOR_RUN_ARGS);
 	}
 
-	sc_check_if_passed(query->snapshot);
-	sc_after_run(query, count, outer);
+	if (sc_should_check() && !sc_is_called_settled(outer))
+		sc_check_removals(query->snapshot);
+	if (!sc_plain_after_run(query))
+		sc_after_run(query, count, outer);
 }
 
-/*
- * ExecutorFinish_hook.  Only the writes in a WITH clause still read with the
- * query's snapshot.
- */
-static pg_attribute_hot void
-executor_finish(QueryDesc *query)
+/* Only the writes in a WITH clause still read with the query's snapshot. */
+static pg_noinline pg_attribute_hot void
+finish_writes(QueryDesc *query)
 {
-	int			outer;
+	int			outer = sc_plain_step(query, PLAIN_FINISHING) ? 0 : sc_enter_finish(query);
 
-	if (!sc_changes_rows(query))
-	{
-		next_executor_finish(query);
-		return;
-	}
-
-	outer = sc_enter_finish(query);
 	if (sc_resolve_is_wanted(query->snapshot) && query->estate->es_auxmodifytables != NIL)
 		sc_resolve_and_finish(next_executor_finish, query);
 	else
 		next_executor_finish(query);
-	sc_after_finish(query, outer);
+
+	if (!sc_plain_after_finish(query))
+		sc_after_finish(query, outer);
+}
+
+/*
+ * ExecutorFinish_hook
+ */
+static pg_attribute_hot void
+executor_finish(QueryDesc *query)
+{
+	if (sc_changes_rows(query))
+		finish_writes(query);
+	else
+		next_executor_finish(query);
 }
 
 static pg_noinline void
@@ -190,6 +213,7 @@ end_with_work(QueryDesc *query)
 static pg_attribute_hot void
 executor_end(QueryDesc *query)
 {
+	sc_plain_before_end(query);
 	if (unlikely(query == sc_sampled_query))
 		end_with_work(query);
 	else
@@ -207,7 +231,7 @@ finishes_prepared(const Node *statement)
 }
 
 /* The statement may be gone when it has run. */
-static void
+static pg_noinline void
 observe_utility(UTILITY_PARAMS)
 {
 	Snapshot	snapshot = ActiveSnapshotSet() ? GetActiveSnapshot() : InvalidSnapshot;
@@ -257,23 +281,13 @@ run_procedure(UTILITY_PARAMS)
 	PG_END_TRY();
 }
 
-/*
- * ProcessUtility_hook
- */
-static void
-process_utility(UTILITY_PARAMS)
+static pg_noinline void
+run_command(UTILITY_PARAMS)
 {
 	Node	   *statement = pstmt->utilityStmt;
 	NodeTag		tag = nodeTag(statement);
 	Oid			database;
 	int			outer;
-
-	if (tag == T_TransactionStmt)
-	{
-		sc_before_transaction_command((TransactionStmt *) statement);
-		observe_utility(UTILITY_ARGS);
-		return;
-	}
 
 	outer = sc_before_utility(statement, context);
 	database = sc_stop_worker_for(statement);
@@ -287,14 +301,39 @@ process_utility(UTILITY_PARAMS)
 	else
 		observe_utility(UTILITY_ARGS);
 
-	if (tag == T_CopyStmt && ActiveSnapshotSet())
-		sc_check_if_passed(GetActiveSnapshot());
+	if (tag == T_CopyStmt && sc_should_check() && ActiveSnapshotSet())
+		sc_check_removals(GetActiveSnapshot());
 	if (tag == T_DropdbStmt && OidIsValid(database))
 		sc_forget_database(database);
 	sc_after_utility(tag, context, outer);
 }
 
-static pg_noinline void
+/*
+ * ProcessUtility_hook.  BEGIN, COMMIT and their kin have no snapshot.
+ */
+static pg_attribute_hot void
+process_utility(UTILITY_PARAMS)
+{
+	Node	   *statement = pstmt->utilityStmt;
+
+	if (!IsA(statement, TransactionStmt))
+	{
+		run_command(UTILITY_ARGS);
+		return;
+	}
+
+	sc_before_transaction_command((TransactionStmt *) statement);
+	if (unlikely(sc_overflow_is_watching || finishes_prepared(statement)))
+		observe_utility(UTILITY_ARGS);
+	else
+	{
+		next_process_utility(UTILITY_ARGS);
+		if (unlikely(sc_overflow_is_watching))
+			sc_overflow_look_at_statement();
+	}
+}
+
+static void
 before_function(Oid function)
 {
 	function = sc_prepare_function(function);
@@ -305,12 +344,17 @@ before_function(Oid function)
 }
 
 static pg_noinline void
-before_drop(Oid classId, Oid objectId, int subId)
+access_with_work(ObjectAccessType access, Oid classId, Oid objectId, int subId, void *arg)
 {
-	if (classId == RelationRelationId && subId == 0)
+	if (access == OAT_FUNCTION_EXECUTE && sc_function_matters(objectId))
+		before_function(objectId);
+	else if (access == OAT_DROP && classId == RelationRelationId && subId == 0)
 		sc_before_drop(objectId);
-	else if (classId == ExtensionRelationId && objectId == get_extension_oid("snapcache", true))
+	else if (access == OAT_DROP && classId == ExtensionRelationId && objectId == get_extension_oid("snapcache", true))
 		sc_unlist_all();
+
+	if (next_object_access != NULL)
+		next_object_access(access, classId, objectId, subId, arg);
 }
 
 /*
@@ -319,13 +363,8 @@ before_drop(Oid classId, Oid objectId, int subId)
 static pg_attribute_hot void
 object_access(ObjectAccessType access, Oid classId, Oid objectId, int subId, void *arg)
 {
-	if (access == OAT_FUNCTION_EXECUTE && unlikely(sc_function_matters(objectId)))
-		before_function(objectId);
-	else if (unlikely(access == OAT_DROP))
-		before_drop(classId, objectId, subId);
-
-	if (next_object_access != NULL)
-		next_object_access(access, classId, objectId, subId, arg);
+	if (unlikely(objectId >= FIRST_FUNCTION_THAT_MATTERS || access == OAT_DROP || next_object_access != NULL))
+		access_with_work(access, classId, objectId, subId, arg);
 }
 
 /*
@@ -380,12 +419,12 @@ after_commit(void)
  * From XACT_EVENT_COMMIT, _ABORT and _PREPARE on, nothing may raise an error.
  * The steps do not depend on each other.
  */
-static pg_attribute_hot void
-xact_callback(XactEvent event, void *arg)
+static pg_noinline void
+event_with_work(XactEvent event, void *arg)
 {
-	if (unlikely(sc_overflow_is_counting))
+	if (sc_overflow_is_counting)
 		sc_overflow_at_xact_event(event);
-	if (unlikely(sc_has_tables_at_commit))
+	if (sc_has_tables_at_commit)
 		sc_tables_at_xact(event);
 	if (event == XACT_EVENT_COMMIT && sc_launch_may_be_due())
 		after_commit();
@@ -393,10 +432,32 @@ xact_callback(XactEvent event, void *arg)
 		sc_strategy->xact_callback(event, arg);
 }
 
+static pg_noinline pg_attribute_hot void
+only_commit(void *arg)
+{
+	if (sc_launch_may_be_due())
+		event_with_work(XACT_EVENT_COMMIT, arg);
+	else if (snapcache_core != NULL)
+		sc_strategy->xact_callback(XACT_EVENT_COMMIT, arg);
+}
+
+static pg_attribute_hot void
+xact_callback(XactEvent event, void *arg)
+{
+	if (unlikely(sc_overflow_is_counting || sc_has_tables_at_commit))
+		event_with_work(event, arg);
+	else if (event == XACT_EVENT_COMMIT)
+		only_commit(arg);
+	else if (snapcache_core != NULL)
+		sc_strategy->xact_callback(event, arg);
+}
+
 static void
 subxact_callback(SubXactEvent event, SubTransactionId subid, SubTransactionId parent, void *arg)
 {
-	if (event == SUBXACT_EVENT_ABORT_SUB)
+	if (event == SUBXACT_EVENT_START_SUB)
+		sc_enter_subtransaction();
+	else if (event == SUBXACT_EVENT_ABORT_SUB)
 		sc_leave_subtransaction();
 	sc_overflow_at_subxact_event(event);
 	if (snapcache_core != NULL && sc_strategy->subxact_callback != NULL)

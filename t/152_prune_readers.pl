@@ -6,6 +6,8 @@
 use strict;
 use warnings FATAL => 'all';
 
+use IO::Socket::UNIX;
+use List::Util qw(pairmap);
 use PostgreSQL::Test::Utils;
 use SnapcachePrune;
 use SnapcacheTest;
@@ -74,6 +76,41 @@ for my $case (
 	$gate->quit;
 	is($reader->query_safe(''), $expected, "$name has its rows");
 	$reader->quit;
+}
+
+# A driver may bind a portal, and run it much later.
+{
+	my $socket = IO::Socket::UNIX->new(Peer => $node->host . '/.s.PGSQL.' . $node->port) or die "could not connect: $!";
+	my $user = $node->safe_psql('postgres', 'SELECT current_user');
+	my $exchange = sub {
+		my $rows = '';
+
+		print $socket pairmap { $a . pack('N', 4 + length $b) . $b } @_;
+		while (read($socket, my $head, 5) == 5)
+		{
+			my ($type, $length) = unpack 'aN', $head;
+
+			read($socket, my $body, $length - 4);
+			$rows .= $type eq 'D' ? substr($body, 6) : $type eq 'E' ? $body : '';
+			last if $type eq 'Z';
+		}
+		return $rows;
+	};
+
+	$exchange->('', pack('N', 3 << 16) . "user\0$user\0database\0postgres\0\0");
+
+	# Its first transaction is tracked in full, and the second the short way.
+	$exchange->(Q => "SELECT\0");
+	my $writer = session($node, 'BEGIN; SELECT pg_current_xact_id()');
+	commit_something($node);
+	$exchange->(Q => "BEGIN; SELECT\0");
+	churn($node, $table);
+	$exchange->(P => "\0SELECT count(*) FROM hot\0\0\0", B => "\0\0" . "\0" x 6, S => '');
+	churn($node, $table);
+	give_time($node);
+	is($exchange->(E => "\0\0\0\0\0", S => ''), 3, 'a portal that is yet to run has its rows');
+	close $socket;
+	$writer->quit;
 }
 
 # More snapshots than a slot has ranges for

@@ -141,6 +141,77 @@ for my $sql ('SELECT count_later()', 'TABLE counted', 'COPY counted TO STDOUT')
 	$_->quit for $writer, $dump, $session;
 }
 
+sub wait_for_lock_on
+{
+	my ($relation) = @_;
+
+	wait_until(sub { sql("SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = '$relation'::regclass") });
+	return;
+}
+
+# The planner runs round(), which is written in SQL, as a query of its own.
+{
+	sql('CREATE TABLE upper (k int); CREATE TABLE lower () INHERITS (upper); INSERT INTO upper VALUES (1)');
+	my $dump = session($node, DUMP . 'SELECT');
+	my $session = session($node);
+	my @locks = map { session($node, "BEGIN; SAVEPOINT s; LOCK ONLY $_") } qw(upper lower);
+	my $expected = sql('SELECT n FROM hot WHERE id = 1') + 1050;
+
+	send_query($session, 'COPY (UPDATE hot SET n = n + round(1000.2) FROM upper WHERE id = 1 RETURNING n) TO STDOUT');
+	wait_for_lock_on('upper');
+	let_prune();
+	$locks[0]->query_safe('ROLLBACK TO s');
+	wait_for_lock_on('lower');
+	give_time($node);
+	$locks[1]->quit;
+	is($session->query_safe(''), $expected, 'a query that is slow to be planned loses no update');
+	$_->quit for $session, $dump, $locks[0];
+}
+
+# This takes a snapshot that is protected only in its two tables.
+{
+	sql(q{CREATE TABLE keys (id int PRIMARY KEY); CREATE TABLE users (id int);
+		ALTER TABLE users ADD CONSTRAINT fk FOREIGN KEY (id) REFERENCES keys NOT VALID});
+	my @locks = map { session($node, "BEGIN; $_") } 'LOCK users', 'REINDEX INDEX keys_pkey';
+	my $session = session($node);
+
+	send_query($session, "\\set ON_ERROR_STOP off\nALTER TABLE users VALIDATE CONSTRAINT fk");
+	for my $relation (qw(users keys_pkey))
+	{
+		wait_for_lock_on($relation);
+		is_passed($node, 'hot', 0, "DDL that waits for $relation");
+		shift(@locks)->quit;
+	}
+	is(last_error($session), 'none', 'it does not fail the check for what went elsewhere');
+	$session->quit;
+}
+
+# GiST has read its entries ahead, and VACUUM then finds their page all-visible.
+{
+	sql(q{CREATE TABLE shapes AS SELECT point(i, i) p FROM generate_series(1, 3) i;
+		CREATE INDEX ON shapes USING gist (p); SELECT snapcache_prune_add('shapes'); VACUUM shapes});
+	my $reader = session($node, DUMP . 'SET enable_seqscan = off; SET enable_bitmapscan = off; SELECT');
+
+	sql('INSERT INTO shapes SELECT point(i, i) FROM generate_series(11, 20) i; DELETE FROM shapes WHERE p[0] > 10');
+	wait_until(sub { removed($node, 'shapes') == 10 });
+	$reader->query_safe(q{DECLARE c CURSOR FOR SELECT p FROM shapes WHERE p <@ box '(0,0),(99,99)' ORDER BY p <-> point '(0,0)'; MOVE c});
+	sql('VACUUM shapes');
+	is($reader->query_safe('FETCH ALL c'), "(2,2)\n(3,3)", 'an index-only scan returns no row that was removed before it began');
+	$reader->quit;
+
+	sql('ALTER TABLE shapes ADD n int; UPDATE shapes SET n = 1');
+	is(sql(q{SET enable_seqscan = off; SET enable_bitmapscan = off; SELECT count(p) FROM shapes WHERE p <@ box '(0,0),(9,9)'}),
+		3, 'and misses none that has had a HOT update');
+}
+
+sql(q{
+	CREATE FUNCTION leaf(n int) RETURNS int STABLE LANGUAGE plpgsql AS 'BEGIN RETURN n; END';
+	CREATE FUNCTION deep(n int) RETURNS int LANGUAGE plpgsql AS
+		'BEGIN IF n > 0 THEN RETURN deep(n - 1) + 1; END IF; PERFORM 1; RETURN leaf(n); END';
+	CREATE PROCEDURE deeper(INOUT n int) LANGUAGE plpgsql AS
+		'BEGIN IF n > 0 THEN n := n - 1; CALL deeper(n); ELSE PERFORM 1; n := leaf(n); END IF; END'});
+is(sql('SELECT deep(100); CALL deeper(100)'), "100\n0", 'calls can be nested more deeply than we keep track of');
+
 # A new slot logs the running xids, and sets its xmin only when that has been flushed.
 {
 	sql("CREATE FUNCTION hold_wal(text) RETURNS void LANGUAGE C AS '$module', 'test_hold_wal'");

@@ -39,6 +39,11 @@ sql(q{
 	CREATE TRIGGER t BEFORE UPDATE ON triggered FOR EACH ROW EXECUTE FUNCTION wait_in_trigger();
 	CREATE TRIGGER u AFTER INSERT ON triggered FOR EACH ROW EXECUTE FUNCTION wait_in_trigger();
 	CREATE PROCEDURE commit_and_wait() LANGUAGE plpgsql AS 'BEGIN COMMIT; UPDATE work SET n = gate(); END';
+	CREATE FUNCTION constant() RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN 1; END';
+	CREATE FUNCTION two_steps() RETURNS int LANGUAGE sql AS 'SELECT 1; SELECT 2';
+	CREATE FUNCTION calls_sql() RETURNS int LANGUAGE plpgsql AS 'BEGIN RETURN two_steps(); END';
+	CREATE FUNCTION on_ddl() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN PERFORM 1; END';
+	CREATE EVENT TRIGGER on_ddl ON ddl_command_start EXECUTE FUNCTION on_ddl();
 	UPDATE hot SET n = 0});
 
 for my $case (
@@ -53,6 +58,9 @@ for my $case (
 	[ 'REFRESH', 'REFRESH MATERIALIZED VIEW report' ],
 	[ 'EXPLAIN ANALYZE', 'EXPLAIN ANALYZE UPDATE work SET n = gate()' ],
 	[ 'EXECUTE', 'PREPARE p AS UPDATE work SET n = gate(); EXECUTE p' ],
+	[ 'a query with a constant from a function', 'UPDATE work SET n = constant() + gate()' ],
+	[ 'one after a function in SQL was called', 'BEGIN; SELECT calls_sql(); UPDATE work SET n = gate(); COMMIT' ],
+	[ 'EXECUTE of a query on the table', 'PREPARE q AS SELECT gate() FROM hot; EXECUTE q' ],
 	[ 'DO', q{DO 'BEGIN UPDATE work SET n = 1; PERFORM gate(); END'} ],
 	[ 'a procedure that has committed', 'CALL commit_and_wait()' ],
 	[ 'a volatile function', 'SELECT wait_inside() FROM work' ],
@@ -94,7 +102,6 @@ sql(q{
 	CREATE TABLE part PARTITION OF parts DEFAULT; INSERT INTO parts SELECT generate_series(1, 3);
 	SELECT snapcache_prune_add('part');
 	CREATE VIEW own_view AS TABLE own;
-	ALTER TABLE own ADD CONSTRAINT slow CHECK (id > 0) NOT VALID;
 	CREATE TABLE checked (LIKE own INCLUDING DEFAULTS); INSERT INTO checked SELECT generate_series(1, 3);
 	ALTER TABLE checked ADD CONSTRAINT slow CHECK (CASE WHEN current_setting('application_name') = 'ddl' THEN gate() = 0 END) NOT VALID;
 	SELECT snapcache_prune_add('checked');
@@ -118,6 +125,14 @@ for my $case (
 	is_passed($node, 'hot', $pid, 'in another it');
 	$gate->quit;
 	$session->query_safe('');
+	$session->quit;
+}
+{
+	my ($session, $pid) = begin_with($node, 'BEGIN ISOLATION LEVEL REPEATABLE READ; SAVEPOINT s');
+
+	error_of($session, 'UPDATE work SET n = 1 / (id - id)');
+	$session->query_safe('ROLLBACK TO s');
+	is_passed($node, 'hot', $pid, 'a transaction that is idle after a failed write');
 	$session->quit;
 }
 {

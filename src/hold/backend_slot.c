@@ -96,9 +96,11 @@ sc_read_slot(PGPROC *proc, TimestampTz now, bool to_pass, SlotCopy *copy)
 	copy->inferred = slot->state.pid != present->pid || slot->state.lxid != lxid;
 	if (!copy->inferred)
 	{
-		copy->state = slot->state;
+		/* pairs with the system call between sc_slot_hold_all() and such a wait */
 		copy->settled = slot->settled || present->wait_event_info == WAIT_EVENT_CLIENT_READ;
-		if (to_pass && slot->state.hold == HOLD_NONE)
+		pg_read_barrier();
+		copy->state = slot->state;
+		if (to_pass && copy->state.hold == HOLD_NONE)
 			slot->passed = true;
 
 		/* By now it may be idle in a later transaction. */

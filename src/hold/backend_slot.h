@@ -8,7 +8,7 @@
  * snapshot without saying so.  An observer that takes a snapshot, and then finds the backend
  * settled or sees it count, knows that each snapshot which the slot lacks is newer than its own.
  *
- * A slot's spinlock guards all of it, but the backend changes "settled" and "count" without.
+ * A slot's spinlock guards all of it, but for the single stores of the functions below.
  *
  *-------------------------------------------------------------------------
  */
@@ -125,16 +125,61 @@ sc_slot_unsettle(void)
 	sc_my_slot->settled = false;
 }
 
-/* Replace this backend's state. */
+/* Until the next state is published */
 static inline void
-sc_slot_publish(const SlotState *state, bool complete, bool settled)
+sc_slot_hold_all(void)
+{
+	sc_my_slot->state.hold = HOLD_UNKNOWN;
+}
+
+static inline void
+sc_slot_release_tables(void)
+{
+	sc_my_slot->state.ntables = 0;
+}
+
+/* Take the spinlock, and make the slot this transaction's. */
+static inline BackendSlot *
+sc_slot_begin_change(void)
 {
 	BackendSlot *slot = sc_my_slot;
 
 	SpinLockAcquire(&slot->mutex);
-	if (unlikely(slot->passed) && (slot->state.lxid != state->lxid || slot->state.pid != state->pid))
+	if (slot->state.lxid != sc_proc_lxid(MyProc) || slot->state.pid != MyProcPid)
+	{
 		slot->passed = false;
-	memcpy(&slot->state, state, offsetof(SlotState, tables));
+		slot->state.lxid = sc_proc_lxid(MyProc);
+		slot->state.pid = MyProcPid;
+	}
+	return slot;
+}
+
+/* Say that this backend is settled with one snapshot, which may hold one table. */
+static inline void
+sc_slot_publish_one(TransactionId xmin, TransactionId xmax, const TableHold *table)
+{
+	BackendSlot *slot = sc_slot_begin_change();
+	SlotState  *state = &slot->state;
+
+	state->unseen_xmax = InvalidTransactionId;
+	state->hold = state->xid_hold = HOLD_NONE;
+	state->imported = state->may_lock_keys = false;
+	state->nranges = 1;
+	state->ranges[0] = (XidRange) {xmin, xmax, HOLD_NONE};
+	state->ntables = table != NULL;
+	if (table != NULL)
+		state->tables[0] = (TableHold) {table->relid, table->reason, 0};
+	sc_slot_mark(true, true);
+	SpinLockRelease(&slot->mutex);
+}
+
+/* Replace this backend's state, but for its pid and lxid. */
+static inline void
+sc_slot_publish(const SlotState *state, bool complete, bool settled)
+{
+	BackendSlot *slot = sc_slot_begin_change();
+
+	memcpy(&slot->state.unseen_xmax, &state->unseen_xmax, offsetof(SlotState, tables) - offsetof(SlotState, unseen_xmax));
 	for (int i = 0; i < state->ntables; i++)
 		slot->state.tables[i] = state->tables[i];
 	sc_slot_mark(complete, settled);

@@ -22,13 +22,15 @@ sc_runs_queries(Oid function)
 		function == F_TS_STAT_TEXT || function == F_TS_STAT_TEXT_TEXT || function == F_TS_REWRITE_TSQUERY_TEXT;
 }
 
-/* If not, sc_prepare_function() has nothing to do.  Most operators come before these. */
+/* Most operators come before this. */
+#define FIRST_FUNCTION_THAT_MATTERS F_CURRTID2
+
+/* If not, sc_prepare_function() has nothing to do. */
 static inline bool
 sc_function_matters(Oid function)
 {
-	return function >= F_CURRTID2 &&
-		(function >= FirstNormalObjectId || function == F_CURRTID2 || function == F_PG_EXPORT_SNAPSHOT ||
-		 sc_runs_queries(function));
+	return function >= FirstNormalObjectId || function == F_CURRTID2 || function == F_PG_EXPORT_SNAPSHOT ||
+		sc_runs_queries(function);
 }
 
 #endif							/* SNAPCACHE_HOLD_FUNCTIONS_H */

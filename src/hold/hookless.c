@@ -50,7 +50,7 @@ is_building_index(const volatile int64 *progress)
 }
 
 static Hookless
-reported_work(volatile PgBackendStatus *status)
+reported_work(volatile PgBackendStatus *status, uint32 wait_event)
 {
 	Hookless	work = {HOOKLESS_UNKNOWN, status->st_progress_command_target};
 
@@ -69,7 +69,7 @@ reported_work(volatile PgBackendStatus *status)
 			break;
 		default:
 			/* A listener's snapshot only tests the xids of notifications. */
-			if (status->st_backendType == B_BACKEND && status->st_state == STATE_IDLE)
+			if (status->st_backendType == B_BACKEND && status->st_state == STATE_IDLE && wait_event == WAIT_EVENT_CLIENT_WRITE)
 				work.kind = HOOKLESS_NO_READS;
 	}
 	return work;
@@ -99,7 +99,7 @@ sc_hookless_work(PGPROC *proc, LocalTransactionId lxid)
 		do
 		{
 			pgstat_begin_read_activity(status, before);
-			work = reported_work(status);
+			work = reported_work(status, present->wait_event_info);
 			pgstat_end_read_activity(status, after);
 		} while (!pgstat_read_activity_complete(before, after));
 	}

@@ -37,7 +37,7 @@ sc_add_open_query(QueryDesc *query)
 	open->query = query;
 	open->range = sc_range_of(query->snapshot);
 	open->calls = 0;
-	open->has_gaps = false;
+	open->has_gaps = open->held.has_unpinned_scan = false;
 	open->held.count = 0;
 
 	open->at_end.func = forget_query;

@@ -7,7 +7,6 @@
  */
 #include "postgres.h"
 
-#include "access/sysattr.h"
 #include "access/transam.h"
 #include "catalog/pg_am.h"
 #include "miscadmin.h"
@@ -15,59 +14,7 @@
 #include "parser/parsetree.h"
 #include "utils/rel.h"
 
-#include "compat.h"
 #include "hold/plans.h"
-
-/* FOR UPDATE and its kin need the second. */
-#define WRITE_PERMISSIONS (ACL_INSERT | ACL_UPDATE | ACL_DELETE)
-
-pg_attribute_hot void
-sc_hold_table(HeldTables *held, Oid relid, HoldReason reason)
-{
-	if (unlikely(held->count > MAX_HELD_TABLES))
-		return;
-	for (int i = 0; i < held->count; i++)
-	{
-		if (held->tables[i].relid == relid)
-			return;
-	}
-
-	if (held->count < MAX_HELD_TABLES)
-	{
-		held->tables[held->count].relid = relid;
-		held->tables[held->count].reason = reason;
-	}
-	held->count++;
-}
-
-/*
- * Add the tables that it writes or locks, and those whose ctid it reads.  Returns
- * whether there are any of the second.  A parent stands for its partitions, and so
- * also for those to which rows will be routed.
- */
-pg_attribute_hot bool
-sc_find_named_tables(const PlannedStmt *plan, HeldTables *written, HeldTables *with_tids)
-{
-	const int	ctid = SelfItemPointerAttributeNumber - FirstLowInvalidHeapAttributeNumber;
-	bool		reads_ctid = false;
-	ListCell   *cell;
-
-	foreach(cell, sc_permission_infos(plan))
-	{
-		const SC_PERMISSION_INFO *info = lfirst(cell);
-
-		if ((info->requiredPerms & WRITE_PERMISSIONS) != 0)
-			sc_hold_table(written, info->relid, HOLD_WRITES);
-
-		/* Any set that is not empty has the first word. */
-		if (info->selectedCols != NULL && unlikely((info->selectedCols->words[0] >> ctid & 1) != 0))
-		{
-			sc_hold_table(with_tids, info->relid, HOLD_READS_CTID);
-			reads_ctid = true;
-		}
-	}
-	return reads_ctid;
-}
 
 static bool
 has_rules_for_writes(Oid relid)
@@ -201,8 +148,8 @@ has_foreign_target(const ModifyTableState *modify)
  * VACUUM to wait for.  That could return a removed version, from a page that has
  * become all-visible since.
  */
-pg_attribute_hot bool
-sc_examine_scans(PlanState *node, void *held)
+static pg_noinline bool
+examine_node(PlanState *node, void *held)
 {
 	Relation	index = NULL;
 
@@ -220,7 +167,10 @@ sc_examine_scans(PlanState *node, void *held)
 		case T_IndexOnlyScanState:
 			index = ((IndexOnlyScanState *) node)->ioss_RelationDesc;
 			if (index != NULL && index->rd_rel->relam != BTREE_AM_OID)
+			{
 				sc_hold_table(held, index->rd_index->indrelid, HOLD_INDEX_ONLY_SCAN);
+				((HeldTables *) held)->has_unpinned_scan = true;
+			}
 			break;
 		case T_BitmapIndexScanState:
 			index = ((BitmapIndexScanState *) node)->biss_RelationDesc;
@@ -234,8 +184,6 @@ sc_examine_scans(PlanState *node, void *held)
 		case T_ModifyTableState:
 			if (has_foreign_target((ModifyTableState *) node))
 				return true;
-			if (node->initPlan == NIL && node->subPlan == NIL)
-				return sc_examine_scans(node->lefttree, held);
 			return planstate_tree_walker(node, sc_examine_scans, held);
 		default:
 			return planstate_tree_walker(node, sc_examine_scans, held);
@@ -245,4 +193,29 @@ sc_examine_scans(PlanState *node, void *held)
 		return true;
 	return (node->initPlan != NIL || node->subPlan != NIL || node->lefttree != NULL) &&
 		planstate_tree_walker(node, sc_examine_scans, held);
+}
+
+static inline bool
+has_subplans(const PlanState *node)
+{
+	return node->initPlan != NIL || node->subPlan != NIL;
+}
+
+/* The same, but sooner for the plans of the shortest statements */
+pg_attribute_hot bool
+sc_examine_scans(PlanState *node, void *held)
+{
+	if (node != NULL && IsA(node, ModifyTableState) && !has_subplans(node))
+	{
+		if (has_foreign_target((ModifyTableState *) node))
+			return true;
+		node = node->lefttree;
+	}
+
+	if (node == NULL || has_subplans(node) || node->lefttree != NULL)
+		return examine_node(node, held);
+	if (IsA(node, IndexScanState))
+		return is_foreign(((IndexScanState *) node)->iss_RelationDesc) ||
+			is_foreign(((ScanState *) node)->ss_currentRelation);
+	return !IsA(node, ResultState) && examine_node(node, held);
 }

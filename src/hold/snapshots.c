@@ -22,6 +22,7 @@
 #include "tcop/pquery.h"
 #include "utils/snapmgr.h"
 
+#include "hold/plain_query.h"
 #include "hold/snapshots.h"
 #include "wide_xid.h"
 
@@ -48,7 +49,6 @@ typedef struct Frame
 
 typedef struct TransactionInfo
 {
-	LocalTransactionId lxid;
 	XidRange	range;			/* of its snapshot, if it has one */
 	uint32		xcnt;			/* of the same */
 	int			depth;			/* the frames in use */
@@ -74,6 +74,7 @@ typedef struct StatementInfo
 
 bool		sc_has_statement_hold = false;
 Portal		sc_procedure = NULL;
+PlainQuery	sc_plain;
 
 static TransactionInfo xact;
 static StatementInfo statement;
@@ -109,33 +110,70 @@ note_transaction_snapshot(void)
 		xact.hold = HOLD_SERIALIZABLE;
 }
 
-static pg_noinline void
-begin_unusual_transaction(void)
+/* Make the calls that were left out for a query which has been plain so far. */
+static void
+take_over(QueryDesc *query, PlainStep step, bool is_named)
 {
-	sc_attach_slot();
+	OpenQuery  *open;
 
-	/* A walsender may use its new slot's snapshot. */
-	xact.imported = am_db_walsender;
+	(void) sc_enter_start(query);
+	open = step != PLAIN_STARTING ? sc_leave_start(0, query) : NULL;
 
-	/* Any other process may have snapshots that no hook is shown. */
-	if (MyBackendType != B_BACKEND && !am_db_walsender && !IsParallelWorker())
-		xact.hold = xact.xid_hold = HOLD_UNKNOWN;
+	if (step == PLAIN_RUNNING)
+	{
+		open->has_gaps = true;
+		(void) sc_enter_run(query, 0);
+	}
+	else if (step == PLAIN_FINISHING)
+		(void) sc_enter_finish(query);
+	else if (step == PLAIN_HAS_RUN && !is_named && !sc_changes_rows(query))
+		open->held.count = 0;
+	else if (open != NULL && !sc_changes_rows(query))
+		sc_open_portal(open, is_named);
+
+	/* A subtransaction may have begun since, but those calls were outside it. */
+	frames[1].level = 1;
+}
+
+static pg_noinline void
+begin_tracking(void)
+{
+	QueryDesc  *plain = sc_plain.lxid == sc_proc_lxid(MyProc) ? sc_plain.query : NULL;
+
+	memset(&xact, 0, sizeof(xact));
+	with_tids.count = 0;
+	sc_plain.tracked_lxid = sc_proc_lxid(MyProc);
+	sc_plain.query = NULL;
+	if (!sc_plain.is_client)
+	{
+		sc_attach_slot();
+		sc_plain.is_client = MyBackendType == B_BACKEND;
+
+		/* A walsender may use its new slot's snapshot. */
+		xact.imported = am_db_walsender;
+
+		/* Any other process may have snapshots that no hook is shown. */
+		if (!sc_plain.is_client && !am_db_walsender && !IsParallelWorker())
+			xact.hold = xact.xid_hold = HOLD_UNKNOWN;
+	}
+
+	xact.published = sc_my_slot->state.lxid == sc_plain.tracked_lxid;
+	if (plain != NULL)
+		take_over(plain, sc_plain.step, sc_plain.portal->name[0] != '\0');
+}
+
+static inline bool
+is_tracking(void)
+{
+	return sc_plain.tracked_lxid == sc_proc_lxid(MyProc);
 }
 
 /* Forget a transaction or statement that has ended, and notice what has begun. */
 static inline void
 catch_up(void)
 {
-	if (xact.lxid != sc_proc_lxid(MyProc))
-	{
-		bool		is_first = xact.lxid == InvalidLocalTransactionId;
-
-		memset(&xact, 0, sizeof(xact));
-		xact.lxid = sc_proc_lxid(MyProc);
-		with_tids.count = 0;
-		if (unlikely(is_first || MyBackendType != B_BACKEND))
-			begin_unusual_transaction();
-	}
+	if (!is_tracking())
+		begin_tracking();
 	if (unlikely(statement.hold != HOLD_NONE) && statement.start != GetCurrentStatementStartTimestamp())
 	{
 		end_statement();
@@ -297,10 +335,14 @@ add_the_rest(SlotState *state)
 		state->hold = HOLD_UNKNOWN;
 }
 
+/* A function's expression that calls one which is not seen has a hidden snapshot. */
 static inline bool
 is_complete(const Frame *frame)
 {
-	return frame->is_known && (IsolationUsesXactSnapshot() || (xact.cached_calls & CALLS_UNSEEN) == 0);
+	if (unlikely((xact.cached_calls & CALLS_UNSEEN) != 0) && !IsolationUsesXactSnapshot() &&
+		(frame != frames + 1 || frame->running == NULL || frame->running->calls != 0 || sc_procedure != NULL))
+		return false;
+	return frame->is_known;
 }
 
 /* At the start of a call that we see, no snapshot is hidden below the active one. */
@@ -338,8 +380,6 @@ publish(bool at_call)
 	if (unlikely(xact.uses_c))
 		cover_c_code(&state);
 
-	state.pid = MyProcPid;
-	state.lxid = xact.lxid;
 	state.xid_hold = xact.xid_hold;
 	state.imported = xact.imported;
 
@@ -365,20 +405,19 @@ show_frame(void)
 static inline Frame *
 push_frame(void)
 {
+	static Frame unused;
 	Frame	   *frame = &frames[xact.depth];
 
-	if (likely(xact.depth < MAX_FRAMES))
-	{
-		frame[1] = frame[0];
-		frame++;
-		xact.depth++;
-	}
-	else
+	if (unlikely(xact.depth == MAX_FRAMES))
 	{
 		xact.hold = HOLD_TOO_MANY;
 		xact.is_current = false;
+		return &unused;
 	}
 
+	frame[1] = frame[0];
+	frame++;
+	xact.depth++;
 	frame->level = GetCurrentTransactionNestLevel();
 	if (xact.depth == 1)
 	{
@@ -426,20 +465,36 @@ sc_leave(int outer)
 	return_to(outer);
 }
 
+/* Called when a subtransaction begins */
+void
+sc_enter_subtransaction(void)
+{
+	if (!is_tracking() && sc_plain.query != NULL)
+		begin_tracking();
+}
+
 /* Called when a subtransaction aborts */
 void
 sc_leave_subtransaction(void)
 {
 	int			depth = xact.depth;
 
-	if (xact.lxid != sc_proc_lxid(MyProc))
+	/* A plain query that began before it would have been taken over. */
+	if (!is_tracking())
+	{
+		sc_plain.query = NULL;
+		sc_slot_unsettle();
 		return;
+	}
 
 	while (depth > 0 && frames[depth].level >= GetCurrentTransactionNestLevel())
 		depth--;
 	if (depth == xact.depth)
 		return;
 
+	/* With no portal, the client's statement itself has failed. */
+	if (depth == 0 && ActivePortal == NULL)
+		end_statement();
 	xact.is_current = false;
 	return_to(depth);
 }
@@ -495,7 +550,7 @@ sc_leave_start(int outer, QueryDesc *query)
 	OpenQuery  *open = sc_add_open_query(query);
 
 	open->calls = frames[xact.depth].calls;
-	xact.depth = outer;
+	xact.depth = Min(xact.depth, outer);
 	xact.is_current = false;
 
 	if (unlikely(sc_examine_scans(query->planstate, &open->held)))
@@ -543,11 +598,14 @@ sc_open_portal(OpenQuery *open, bool is_named)
 	open->has_gaps |= is_named && !IsolationUsesXactSnapshot() && inherits_gaps(open);
 }
 
-/* Unless a function has run it, this is the query that a utility command was to run. */
+/*
+ * Is this the query that a utility command was to run?  Not if a function that has no
+ * frame may have run it.  Those of core are not announced, but their results show them.
+ */
 static pg_noinline void
-begin_own_query(Frame *utility)
+begin_own_query(Frame *utility, CommandDest dest)
 {
-	if (utility->calls != 0)
+	if ((utility->calls & ~CALLS_VOLATILE) != 0 || dest == DestSQLFunction || dest == DestSPI)
 		return;
 	utility->range.hold = HOLD_NONE;
 	if (utility->kind == UTILITY_QUERY_THEN_DDL)
@@ -570,7 +628,7 @@ sc_enter_run(QueryDesc *query, uint64 count)
 	catch_up();
 	outer = xact.depth;
 	if (unlikely(frames[outer].kind >= UTILITY_ONE_QUERY))
-		begin_own_query(&frames[outer]);
+		begin_own_query(&frames[outer], query->dest->mydest);
 
 	frame = push_frame();
 	if (likely(open != NULL))
@@ -673,7 +731,7 @@ sc_enter_function(const FmgrInfo *function)
 void
 sc_leave_function(const FmgrInfo *function, bool has_failed)
 {
-	int			depth = xact.lxid == sc_proc_lxid(MyProc) ? xact.depth : 0;
+	int			depth = is_tracking() ? xact.depth : 0;
 
 	while (depth > 0 && frames[depth].callee != function)
 		depth--;
@@ -770,7 +828,10 @@ sc_note_calls(int calls)
 	if (frame->running == NULL || !is_in_memory_of(frame->running->query))
 	{
 		xact.cached_calls |= calls & ~CALLS_VOLATILE;
-		hold_statement_for(calls);
+
+		/* The planner calls it with a snapshot that is never listed. */
+		if (frame != frames || sc_procedure != NULL || calls != CALLS_STABLE)
+			hold_statement_for(calls);
 	}
 	publish(false);
 }
@@ -784,10 +845,20 @@ sc_note_import(void)
 	publish(false);
 }
 
+/*
+ * For a query that is about to return to this frame.  If that is settled, it has the
+ * frame's snapshot, or else one that is protected only in the tables that it reads.
+ */
+bool
+sc_is_called_settled(int outer)
+{
+	return frames[Min(outer, xact.depth)].settles;
+}
+
 bool
 sc_is_copying(void)
 {
-	return xact.lxid == sc_proc_lxid(MyProc) && frames[xact.depth].in_copy;
+	return is_tracking() && frames[xact.depth].in_copy;
 }
 
 /* If not, no snapshot of this transaction needs a guard.  It has published a hold. */

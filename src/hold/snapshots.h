@@ -37,6 +37,7 @@ extern int	sc_enter_run(QueryDesc *query, uint64 count);
 extern int	sc_enter_finish(QueryDesc *query);
 extern int	sc_enter_utility(UtilityKind kind, bool is_toplevel, bool is_copy);
 extern void sc_leave(int outer);
+extern void sc_enter_subtransaction(void);
 extern void sc_leave_subtransaction(void);
 extern void sc_enter_function(const FmgrInfo *function);
 extern void sc_leave_function(const FmgrInfo *function, bool has_failed);
@@ -47,6 +48,7 @@ extern void sc_hold_transaction(HoldReason hold);
 extern void sc_release_statement(const QueryDesc *query);
 extern void sc_note_calls(int calls);
 extern void sc_note_import(void);
+extern bool sc_is_called_settled(int outer);
 extern bool sc_is_copying(void);
 
 extern bool sc_may_have_gaps(void);

@@ -22,22 +22,15 @@
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
+#include "hold/plain_query.h"
 #include "hold/snapshots.h"
 #include "hold/statements.h"
 
-/* Is this query all of the client's statement? */
-static inline bool
-is_whole_statement(const QueryDesc *query)
-{
-	return ActivePortal != NULL && list_length(ActivePortal->stmts) == 1 &&
-		linitial(ActivePortal->stmts) == query->plannedstmt;
-}
-
-/* And will its transaction go on, with a portal that nobody has a use for? */
+/* Will the client's transaction go on, with a portal that nobody has a use for? */
 static inline bool
 may_release(const QueryDesc *query)
 {
-	return IsTransactionBlock() && is_whole_statement(query) && ActivePortal->name[0] == '\0';
+	return IsTransactionBlock() && sc_is_whole_statement(query) && ActivePortal->name[0] == '\0';
 }
 
 /* Returns whether chain_guard.c may have to stop it. */
@@ -50,7 +43,7 @@ hold_for_write(QueryDesc *query, int outer)
 		sc_hold_statement(HOLD_CURSOR, query->snapshot);
 	else
 	{
-		if (!(outer == 0 && is_whole_statement(query)) && sc_may_share_snapshot(query->plannedstmt))
+		if (!(outer == 0 && sc_is_whole_statement(query)) && sc_may_share_snapshot(query->plannedstmt))
 			sc_hold_statement(HOLD_RULES, query->snapshot);
 		return false;
 	}
@@ -64,8 +57,9 @@ sc_after_start(QueryDesc *query, int outer)
 	const PlannedStmt *plan = query->plannedstmt;
 	OpenQuery  *open = sc_leave_start(outer, query);
 
+	/* That of EXECUTE is as good as unnamed. */
 	if (ActivePortal != NULL && ActivePortal->status == PORTAL_DEFINED)
-		sc_open_portal(open, ActivePortal->name[0] != '\0');
+		sc_open_portal(open, ActivePortal->name[0] != '\0' && ActivePortal->visible);
 
 	/* A SELECT that sets no tag is a rule's action. */
 	return (sc_changes_rows(query) || plan->rowMarks != NIL || !plan->canSetTag) && hold_for_write(query, outer);
@@ -89,12 +83,11 @@ sc_after_finish(QueryDesc *query, int outer)
 		sc_release_statement(query);
 }
 
-/* These may find the transaction aborted.  Deferred triggers follow some. */
+/* This may find the transaction aborted. */
 void
-sc_before_transaction_command(const TransactionStmt *statement)
+sc_hold_for_deferred_triggers(void)
 {
-	if ((statement->kind == TRANS_STMT_COMMIT || statement->kind == TRANS_STMT_PREPARE) &&
-		TransactionIdIsValid(MyProc->xid) && TransactionIdIsValid(MyProc->xmin) && IsTransactionState())
+	if (IsTransactionState())
 		sc_hold_statement(HOLD_UTILITY, InvalidSnapshot);
 }
 

@@ -28,12 +28,11 @@ extern void sc_end_sample(void);
 extern void sc_check_removals(Snapshot snapshot);
 extern int64 sc_count_checks(void);
 
-/* Called when a snapshot has been read with, before its query succeeds */
-static inline void
-sc_check_if_passed(Snapshot snapshot)
+/* When a snapshot has been read with, and before its query succeeds */
+static inline bool
+sc_should_check(void)
 {
-	if (unlikely(sc_my_slot->passed))
-		sc_check_removals(snapshot);
+	return unlikely(sc_my_slot->passed);
 }
 
 #endif							/* SNAPCACHE_PRUNE_SELF_CHECK_H */

@@ -1,0 +1,15 @@
+/*-------------------------------------------------------------------------
+ *
+ * recheck_scans.h
+ *	  Keeping an index-only scan from returning a removed version.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef SNAPCACHE_PRUNE_RECHECK_SCANS_H
+#define SNAPCACHE_PRUNE_RECHECK_SCANS_H
+
+#include "executor/execdesc.h"
+
+extern void sc_recheck_scans(QueryDesc *query);
+
+#endif							/* SNAPCACHE_PRUNE_RECHECK_SCANS_H */
