@@ -69,7 +69,8 @@ BEGIN
     EXECUTE format('ALTER TABLE %s RENAME TO snapcache_prune_list_1_2', old);
     PERFORM set_config('search_path', path, true);
 
-    CREATE VIEW snapcache_prune_list AS
+    -- With its owner's rights, LOCK on the view would let a user lock the catalogs.
+    CREATE VIEW snapcache_prune_list WITH (security_invoker) AS
         SELECT c.oid::pg_catalog.regclass AS relation
         FROM pg_catalog.pg_seclabel l
         JOIN pg_catalog.pg_class c ON c.oid OPERATOR(pg_catalog.=) l.objoid
