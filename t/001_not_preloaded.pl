@@ -14,7 +14,8 @@ for my $call (
 	'snapcache_stats()', 'snapcache_stats',
 	'snapcache_reset()', 'snapcache_snapshot()',
 	'snapcache_subxids()', 'snapcache_overflows',
-	'snapcache_holders', 'snapcache_slowed_tables')
+	'snapcache_holders', 'snapcache_slowed_tables',
+	'snapcache_pruning', q{snapcache_prune_add('pg_class')})
 {
 	my (undef, undef, $error) = $node->psql('postgres', "SELECT * FROM $call");
 	like($error, qr/ERROR:.*shared_preload_libraries.*HINT:/s, $call);

@@ -1,6 +1,7 @@
 # Between a package update and ALTER EXTENSION UPDATE, this library runs under
 # the SQL objects of an earlier release.  They all work, and answer as today's
-# do.
+# do.  Version 1.2 differs only in the list for pruning, which
+# 182_prune_list_of_1_2.pl tests.
 #
 # needs: one-run
 

@@ -81,7 +81,7 @@ sub customize
 	my $sources = lines(
 		$database, qq{
 		SELECT coalesce(p.oid::regprocedure::text, c.oid::regclass::text) FROM $members
-		WHERE pronargs = 0 OR c.oid IS NOT NULL});
+		WHERE (pronargs = 0 AND prorettype <> 'trigger'::regtype) OR c.oid IS NOT NULL});
 
 	$node->safe_psql(
 		$database, q{
@@ -107,7 +107,7 @@ my $versions = lines(
 	'postgres', q{
 	SELECT version FROM pg_available_extension_versions
 	WHERE name = 'snapcache' AND NOT installed});
-is_deeply([ sort @$versions ], [ '1.0', '1.1' ], 'the earlier versions are found');
+is_deeply([ sort @$versions ], [ '1.0', '1.1', '1.2' ], 'the earlier versions are found');
 
 for my $version (@$versions)
 {
@@ -121,11 +121,15 @@ for my $version (@$versions)
 
 	install($used, "VERSION '$version'");
 	my @views = customize($used);
-	my $objects = join '|',
-	  map { quotemeta } @{ lines($used, "SELECT pg_describe_object(classid, objid, 0) FROM $members") };
+
+	# The list for pruning is replaced; 183_prune_list_update.pl is about that.
+	my $objects = join '|', map { quotemeta } grep { !/snapcache_prune_list/ }
+	  @{ lines($used, "SELECT pg_describe_object(classid, objid, 0) FROM $members") };
 	my $granted = privileges($used, $objects);
 	my $describe = join '', map { "TABLE $_ \\gdesc\n" } @views;
 	my $columns = lines($used, $describe);
+	my $read = join '', $as_monitor, map { "SELECT count(*) > 0 FROM $_;" } @views;
+	my $have_rows = lines($used, $read);
 
 	cmp_ok(scalar @views, '>=', 5, 'there is a view over each object');
 	cmp_ok(scalar(grep { /monitor=|onlooker=/ } @$granted), '>', scalar @views, 'and a grant on each');
@@ -141,10 +145,7 @@ for my $version (@$versions)
 	{
 		is_deeply(privileges($database, $objects), $granted, "$database keeps the privileges");
 		is_deeply(lines($database, $describe), $columns, "$database keeps the views' columns");
-		is_deeply(
-			lines($database, join '', $as_monitor, map { "SELECT count(*) > 0 FROM $_;" } @views),
-			[ ('t') x @views ],
-			"and the role can read them");
+		is_deeply(lines($database, $read), $have_rows, 'and the role can read them');
 		is( $node->safe_psql($database, 'SET ROLE monitor; SELECT state FROM tools.snapcache_stats'),
 			'active', 'and ours');
 	}

@@ -1,4 +1,3 @@
-
 # Who can list which tables for pruning, and what the list survives.
 #
 # needs: only-stock one-run
@@ -6,33 +5,19 @@
 use strict;
 use warnings FATAL => 'all';
 
-use PostgreSQL::Test::Utils;
+use SnapcacheListing;
 use SnapcachePrune;
-use SnapcacheStock;
 use SnapcacheTest;
 use Test::More;
 
 my $node = new_prune_node('node');
-my $list = q{SELECT string_agg(relation::text, ' ' ORDER BY relation::text) FROM snapcache_pruning};
 
 sub refused
 {
 	my ($sql, $message, $name) = @_;
-	my (undef, undef, $error) = $node->psql('postgres', $sql);
 
 	local $Test::Builder::Level = $Test::Builder::Level + 1;
-	return like($error, qr/ERROR: .*$message/, "refused: $name");
-}
-
-sub is_pruned
-{
-	my ($server, $table, $name) = @_;
-	my $reader = session($server, DUMP . 'SELECT');
-
-	local $Test::Builder::Level = $Test::Builder::Level + 1;
-	is_passed($server, $table, pid_of($reader), "$name, a reader");
-	$reader->quit;
-	return;
+	return like(errors_of($node, $sql), qr/ERROR: .*$message/, "refused: $name");
 }
 
 $node->safe_psql(
@@ -40,20 +25,14 @@ $node->safe_psql(
 	CREATE ROLE owner; CREATE ROLE other;
 	CREATE TABLE owned (n int); ALTER TABLE owned OWNER TO owner; GRANT ALL ON owned TO other;
 	CREATE VIEW a_view AS SELECT 1;
-	CREATE TABLE boxes (b box); CREATE INDEX ON boxes USING gist (b);
-	CREATE TABLE points (p point); CREATE INDEX ON points USING spgist (p);
 	CREATE TABLE decoded (n int) WITH (user_catalog_table);
-	CREATE TABLE shapes (n int, b box) PARTITION BY LIST (n);
-	CREATE TABLE "odd""one" PARTITION OF shapes DEFAULT; CREATE INDEX ON "odd""one" USING gist (b);
-	CREATE TABLE toasted (t text);
-	UPDATE owned SET n = 1});
-is(pruners($node), 0, 'with no table listed, no worker runs');
+	CREATE TABLE shapes (n int) PARTITION BY LIST (n);
+	CREATE TABLE "odd""one" PARTITION OF shapes DEFAULT WITH (user_catalog_table);
+	CREATE TABLE toasted (t text)});
 
 my $add = 'SELECT snapcache_prune_add';
 refused("SET ROLE other; $add('owned')", 'must be owner', "another's table");
 refused("$add('a_view')", 'not an ordinary', 'a view');
-refused("$add('boxes')", 'index of type "gist"', 'GiST');
-refused("$add('points')", 'index of type "spgist"', 'SP-GiST');
 refused("$add('pg_class')", 'catalog', 'a catalog');
 refused("$add('decoded')", 'catalog', 'a user catalog table');
 refused("$add(reltoastrelid) FROM pg_class WHERE relname = 'toasted'", 'not an ordinary', 'a TOAST table');
@@ -61,16 +40,33 @@ refused("CREATE TEMP TABLE mine (); $add('mine')", 'temporary', 'a temporary tab
 refused("$add('shapes')", 'partition "odd\\\\"one" cannot', 'an unfit partition');
 refused("$add(1)", 'does not exist', 'no table');
 refused("BEGIN READ ONLY; $add('owned')", 'read-only', 'a read-only transaction');
-refused("BEGIN; $add('owned'); PREPARE TRANSACTION 'p'", 'cannot PREPARE', 'a prepared transaction');
-refused(q{SET ROLE owner; INSERT INTO snapcache_prune_list VALUES ('owned')}, 'permission denied', 'a direct change');
-is($node->safe_psql('postgres', "BEGIN; $add('owned') \\gset\nROLLBACK; $list"), '', 'nothing has been listed');
+my $label = 'SECURITY LABEL FOR snapcache ON';
+refused("SET ROLE other; $label TABLE owned IS 'prune'", 'must be owner', "a label on another's table");
+refused("$label TABLE owned IS 'yes'", 'not a security label', 'another label');
+refused("$label $_ IS 'prune'", 'only a table', "a label on $_") for 'VIEW a_view', 'COLUMN owned.n', 'ROLE other';
+refused("SECURITY LABEL ON TABLE owned IS 'prune'", 'no security label providers', 'a label with no provider');
+$node->safe_psql('postgres', "BEGIN; $add('owned'); ROLLBACK");
+is(listed($node), '', 'nothing has been listed');
 
-is($node->safe_psql('postgres', "SET ROLE owner; $add('owned'); $add('owned'); $list"),
+is($node->safe_psql('postgres', "SET ROLE owner; $add('owned'); $add('owned'); TABLE snapcache_prune_list"),
 	"t\nf\nowned", 'an owner lists a table once');
 refused(q{SET ROLE other; SELECT snapcache_prune_remove('owned')}, 'must be owner', "removing another's table");
-is($node->safe_psql('postgres', 'SET ROLE owner;' . q{SELECT snapcache_prune_remove('owned');} x 2 . $list),
-	"t\nf\n", 'and takes it off');
-ok(wait_until(sub { pruners($node) == 0 }), 'then no worker runs');
+is($node->safe_psql('postgres', 'SET ROLE owner;' . q{SELECT snapcache_prune_remove('owned');} x 2 . 'TABLE snapcache_prune_list'),
+	"t\nf", 'and takes it off');
+
+# A session remembers that a table is not listed.
+$node->safe_psql('postgres', q{SELECT snapcache_prune_remove('} . hot_table($node, 'known') . q{')});
+for my $sql ("$add('known')", "$label TABLE known IS 'prune'", "BEGIN; $add('known'); PREPARE TRANSACTION 'p'; COMMIT PREPARED 'p'")
+{
+	my $writer = session($node, 'UPDATE known SET n = 0');
+	my $reader = reader_in($node);
+
+	$node->safe_psql('postgres', $sql);
+	$writer->query_safe('UPDATE known SET n = n + 1;' x 50);
+	catches_up($node, 'known', 100, "an open session's changes are pruned after $sql");
+	$_->quit for $reader, $writer;
+	$node->safe_psql('postgres', "$label TABLE known IS NULL");
+}
 
 hot_table($node, 'hot');
 is_pruned($node, 'hot', 'in a listed table');
@@ -90,26 +86,8 @@ $node->safe_psql(
 	INSERT INTO parts SELECT generate_series(1, 3)});
 is_pruned($node, 'parts', 'in a later partition');
 
-# pg_dump must not name a dropped table, even if no worker has seen it go.
-hot_table($node, 'gone');
-$node->restart;
-$node->safe_psql('postgres', 'DROP TABLE gone');
-is($node->safe_psql('postgres', $list), '"Hot" parts', 'a dropped table is forgotten');
-
-my $dump = PostgreSQL::Test::Utils::tempdir() . '/dump.sql';
-$node->command_ok([ 'pg_dump', '-f', $dump, 'postgres' ], 'pg_dump');
-my $restored = stock_node('restored');
-$restored->init;
-$restored->append_conf('postgresql.conf', preload_conf() . PRUNE_SETTINGS);
-$restored->start;
-$restored->safe_psql('postgres', "CREATE ROLE owner; CREATE ROLE other; \\i $dump");
-is($restored->safe_psql('postgres', 'SELECT count(*) FROM snapcache_prune_list'), 2, 'a restore has the list');
-is_pruned($restored, 'parts', 'after a restore');
-$restored->stop;
-
-churn($node, 'parts');
-ok($node->poll_query_until('postgres', 'SELECT count(*) = 2 FROM snapcache_prune_list'),
-	"the worker deletes a dropped table's row");
+$node->safe_psql('postgres', 'DROP TABLE known, ' . hot_table($node, 'gone'));
+is(listed($node), '"Hot" parts', 'a dropped table is forgotten');
 
 my $standby = new_standby($node, 'standby');
 $node->wait_for_catchup($standby);

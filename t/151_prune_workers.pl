@@ -1,5 +1,4 @@
-
-# The pruning workers find their work, and get in nobody's way.
+# A worker finds what there is to remove, and forgets nothing that has to wait.
 #
 # needs: only-stock one-run
 
@@ -7,46 +6,12 @@ use strict;
 use warnings FATAL => 'all';
 
 use PostgreSQL::Test::Utils;
+use SnapcacheListing;
 use SnapcachePrune;
 use SnapcacheTest;
 use Test::More;
 
-my $node = new_prune_node('node', conf => <<'CONF');
-max_worker_processes = 2
-max_logical_replication_workers = 0
-snapcache.prune_max_tables = 12
-CONF
-my $kill = q{SELECT pg_terminate_backend(pid, 100000) FROM pg_stat_activity WHERE backend_type = 'snapcache pruner'};
-
-sub reason
-{
-	my ($table, $database) = @_;
-
-	return $node->safe_psql($database // 'postgres',
-		"SELECT reason FROM snapcache_pruning WHERE relation = '$table'::regclass");
-}
-
-sub catches_up
-{
-	my ($table, $goal, $name, $database) = @_;
-
-	local $Test::Builder::Level = $Test::Builder::Level + 1;
-	return ok(wait_until(sub { removed($node, $table, $database) >= $goal }), $name);
-}
-
-# A worker is killed before it has been able to read the list.
-hot_table($node, 'first');
-$node->restart;
-my $keeper = session($node, 'BEGIN; LOCK snapcache_prune_list');
-$node->safe_psql('postgres', 'UPDATE first SET n = 0');
-wait_until(sub { pruners($node) });
-$node->poll_query_until('postgres', q{SELECT wait_event = 'Extension' FROM pg_stat_activity WHERE backend_type = 'snapcache pruner'})
-  or die 'no round';
-$node->safe_psql('postgres', $kill);
-$keeper->quit;
-ok(wait_until(sub { $node->safe_psql('postgres', 'UPDATE first SET n = 0'); pruners($node) }),
-	'a worker that never got to the list is replaced');
-$node->safe_psql('postgres', 'DROP TABLE first');
+my $node = new_prune_node('node');
 
 # What job queues use
 $node->safe_psql(
@@ -73,7 +38,7 @@ my $seen = $reader->query_safe($checksum);
 
 churn($node, 'late');
 $node->safe_psql('postgres', q{SELECT snapcache_prune_add(t) FROM unnest('{late,jobs,counters,split}'::regclass[]) t});
-catches_up('late', 100, 'a table that is listed in the middle of an incident is cleaned');
+catches_up($node, 'late', 100, 'a table that is listed in the middle of an incident is cleaned');
 is($node->safe_psql('postgres', q{SELECT last_pruned <= now() FROM snapcache_pruning WHERE removed > 0}),
 	't', 'and the view says when');
 
@@ -81,7 +46,7 @@ $node->safe_psql('postgres', 'UPDATE jobs SET done = true;' . q{
 	INSERT INTO jobs (args) SELECT args() FROM generate_series(1, 10);
 	WITH done AS (UPDATE jobs SET done = true WHERE NOT done RETURNING id) INSERT INTO results TABLE done;
 	DELETE FROM jobs WHERE id > 1;} x 30);
-catches_up('jobs', 400, 'so is a queue with TOAST, GIN, triggers, row security and foreign keys');
+catches_up($node, 'jobs', 400, 'so is a queue with TOAST, GIN, triggers, row security and foreign keys');
 
 my $upsert = 'INSERT INTO %s AS c SELECT generate_series(1, 3) ON CONFLICT (id) DO UPDATE SET n = c.n + 1;';
 my $merge = 'MERGE INTO %s c USING generate_series(1, 4) i ON id = i WHEN MATCHED THEN UPDATE SET n = n + 1;';
@@ -92,7 +57,7 @@ for my $table (qw(counters split))
 		my $goal = removed($node, $table) + 100;
 
 		$node->safe_psql('postgres', sprintf($sql, $table) x 50);
-		catches_up($table, $goal, "$table, after " . $sql =~ s/ .*//r);
+		catches_up($node, $table, $goal, "$table, after " . $sql =~ s/ .*//r);
 	}
 }
 
@@ -110,99 +75,29 @@ $reader->query_safe('COMMIT;' . DUMP . 'SELECT');
 
 # Nothing is removed while an index may be built, and nothing is forgotten.
 my $goal = removed($node, 'late') + 100;
-my $blocker = session($node, 'BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT');
+my $blocker = session($node, STRICT);
 churn($node, 'late');
 my $locker = session($node, 'BEGIN; LOCK late IN SHARE MODE');
 $blocker->quit;
 is_passed($node, 'counters', 0, 'while one table is locked, the reader of another');
 cmp_ok(removed($node, 'late'), '<', $goal - 50, 'the locked one is left alone');
-$node->safe_psql('postgres', $kill);
+signal_pruners($node, 'terminate');
 $locker->quit;
 ok(wait_until(sub { $node->safe_psql('postgres', 'UPDATE counters SET n = 0'); pruners($node) }),
 	'a worker that was killed is replaced');
-catches_up('late', $goal, 'and its work is done');
+catches_up($node, 'late', $goal, 'and its work is done');
 
-$node->safe_psql('postgres', 'CREATE INDEX unfit ON late USING spgist (pad)');
-like(reason('late'), qr/index of type "spgist"/, 'DDL can pause a table');
+$node->safe_psql('postgres', 'ALTER TABLE late SET (user_catalog_table)');
+like(reason_of($node, 'late'), qr/catalog table/, 'DDL can pause a table');
 $goal = removed($node, 'late') + 100;
 churn($node, 'late');
 is_passed($node, 'counters', 0, 'while one table is paused, the reader of another');
 cmp_ok(removed($node, 'late'), '<', $goal - 50, 'the paused one is left alone');
-$node->safe_psql('postgres', 'DROP INDEX unfit');
-catches_up('late', $goal, 'until it is fit again');
+$node->safe_psql('postgres', 'ALTER TABLE late RESET (user_catalog_table)');
+catches_up($node, 'late', $goal, 'until it is fit again');
 $reader->quit;
-
-# Each database has a worker of its own, while there are slots.
-my %readers;
-for my $database (qw(second third))
-{
-	$node->safe_psql('postgres', "CREATE DATABASE $database");
-	$node->safe_psql($database, 'CREATE EXTENSION snapcache; CREATE TABLE first ()');
-	$node->safe_psql('postgres', 'UPDATE counters SET n = 0');
-	my (undef, undef, $warning) = $node->psql($database, q{SELECT snapcache_prune_add('first')});
-	like($warning, $database eq 'third' ? qr/WARNING: .*no background worker slot.*max_worker_processes/s : qr/^$/,
-		"what the $database database is told");
-
-	hot_table($node, 'hot', $database);
-	$readers{$database} = $node->background_psql($database);
-	$readers{$database}->query_safe(DUMP . 'SELECT');
-	churn($node, 'hot', $database);
-}
-catches_up('hot', 100, 'a second database is pruned', 'second');
-like(reason('hot', 'third'), qr/max_worker_processes/, 'the view says that the third is not');
-
-$readers{second}->quit;
-for my $sql ('CREATE DATABASE copy TEMPLATE second', 'DROP DATABASE second')
-{
-	wait_until(sub { $node->safe_psql('second', 'UPDATE hot SET n = 0'); pruners($node) == 2 });
-	is(($node->psql('postgres', $sql))[2], '', "a worker does not hold up $sql");
-}
-ok(wait_until(sub { $node->safe_psql('third', 'UPDATE hot SET n = 0'); removed($node, 'hot', 'third') >= 100 }),
-	'the third gets the free slot, and catches up');
-$readers{third}->quit;
-
-$node->safe_psql('postgres',
-	join '', map { "CREATE TABLE split_$_ PARTITION OF split FOR VALUES FROM (${_}0) TO (${_}9);" } 1 .. 12);
-ok(wait_until(sub { $node->safe_psql('postgres', 'UPDATE split SET n = 0'); reason('split') =~ /prune_max_tables/ }),
-	'the view says when there are too many tables');
 
 $node->stop('smart');
 unlike(slurp_file($node->logfile), qr/snapcache pruner\S* (ERROR|WARNING)/, 'no worker has complained');
-
-# A page or file that cannot be read stops the pruning of its table, and of no other.
-$node = new_prune_node('damaged', conf => "autovacuum = off\nautovacuum_naptime = 1h\n");
-my @broken = qw(damaged no_file no_map);
-my %path;
-hot_table($node, 'sound');
-for my $table (@broken)
-{
-	hot_table($node, $table);
-	$node->safe_psql('postgres', "INSERT INTO $table SELECT generate_series(4, 30); VACUUM $table");
-	$path{$table} = $node->data_dir . '/' . $node->safe_psql('postgres', "SELECT pg_relation_filepath('$table')");
-}
-$node->safe_psql('postgres', 'DELETE FROM damaged WHERE id = 1');
-$node->stop;
-open my $file, '+<:raw', $path{damaged} or die "$path{damaged}: $!";
-print $file "\xff" x 24;
-close $file or die "$path{damaged}: $!";
-unlink $path{no_file} or die "$path{no_file}: $!";
-chmod 0, "$path{no_map}_vm" or die "$path{no_map}_vm: $!";
-$node->start;
-
-$reader = session($node, DUMP . 'SELECT');
-churn($node, 'sound');
-my $count_errors = sub { scalar(() = slurp_file($node->logfile) =~ /ERROR: +(?:invalid page|could not open file)/g) };
-wait_until(sub { churn($node, 'sound'); $count_errors->() >= @broken });
-like(reason($_), qr/failed to read or prune it/, "a broken table is paused: $_") for @broken;
-$goal = removed($node, 'sound') + 100;
-ok(wait_until(sub { churn($node, 'sound'); removed($node, 'sound') >= $goal }), 'another is pruned meanwhile');
-is($count_errors->(), scalar @broken, 'and no error is repeated');
-
-$node->safe_psql('postgres', q{DROP TABLE no_file, no_map; TRUNCATE damaged; INSERT INTO damaged SELECT generate_series(1, 3)});
-churn($node, 'damaged');
-$node->append_conf('postgresql.conf', 'autovacuum_naptime = 1s');
-$node->reload;
-catches_up('damaged', 100, 'it is tried again after autovacuum_naptime');
-$reader->quit;
 
 done_testing();

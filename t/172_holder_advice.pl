@@ -18,10 +18,10 @@ $node->safe_psql(
 	CREATE TABLE spare (LIKE jobs INCLUDING ALL);
 	CREATE TABLE unread (LIKE jobs INCLUDING ALL);
 	CREATE TABLE healthy (LIKE jobs INCLUDING ALL);
-	CREATE TABLE parted (LIKE jobs) PARTITION BY RANGE (id);
-	CREATE TABLE U&"it's\000a" PARTITION OF parted DEFAULT;
-	CREATE TABLE shapes (id int, payload text, place point);
-	CREATE INDEX ON shapes USING gist (place)});
+	CREATE TABLE U&"it's\000a" (LIKE jobs) PARTITION BY RANGE (id);
+	CREATE TABLE parted PARTITION OF U&"it's\000a" DEFAULT PARTITION BY RANGE (id);
+	CREATE TABLE leaf PARTITION OF parted DEFAULT;
+	CREATE TABLE unfit (id int, payload text) WITH (user_catalog_table)});
 
 # Leave about 300 pages of versions, of which all but so many are dead.
 sub fill
@@ -76,7 +76,7 @@ sub let_holders_last
 my $elsewhere = open_reader($node, 'other', 'elsewhere', 'SERIALIZABLE');
 commit_something($node);
 my $dump = open_reader($node, 'postgres', 'dump');
-fill($_, 10) for qw(jobs unread parted shapes);
+fill($_, 10) for qw(jobs unread parted unfit);
 fill('healthy', 2000);
 fill('spare', 10);
 let_holders_last();
@@ -125,17 +125,17 @@ $locker->quit;
 $node->safe_psql('postgres', 'DROP TABLE steps; DROP TABLE jobs');
 
 expect(
-	'SELECT count(*) FROM shapes;' x 16,
-	qr/slowing table "public\.shapes".* cannot be pruned, because it has an index of type "gist".* end what holds it/,
+	'SELECT count(*) FROM unfit;' x 16,
+	qr/slowing table "public\.unfit".* cannot be pruned, because it is a catalog table.* end what holds it/,
 	'nor for a table that cannot be listed, which is scanned sequentially');
-is(slowed(), 'shapes|1990|f|f', 'as the view says too');
-$node->safe_psql('postgres', 'DROP TABLE shapes');
+is(slowed(), 'unfit|1990|f|f', 'as the view says too');
+$node->safe_psql('postgres', 'DROP TABLE unfit');
 
 $node->safe_psql('postgres', 'CREATE SCHEMA tools; ALTER EXTENSION snapcache SET SCHEMA tools');
 $advice = expect(
 	'SELECT count(*) FROM parted;' x 16,
-	qr/slowing table "public\.it's\\x0a".* run SELECT tools\.snapcache_prune_add\(E'public\."it''s\\x0a"'::regclass\)\.$/,
-	'names stay text in the step',
+	qr/slowing table "public\.it's\\x0a", in its partition "public\.leaf":.* run SELECT tools\.snapcache_prune_add\(E'public\."it''s\\x0a"'::regclass\)\.$/,
+	"the step names a partition's topmost parent, and names stay text",
 	ask => 'SELECT reason FROM tools.snapcache_advice()');
 my $step = $advice =~ s/.* run (.*)\.$/$1/r;
 my $overload = 'CREATE FUNCTION tools.snapcache_prune_add(text) RETURNS bool RETURN false';
@@ -151,7 +151,7 @@ fill('parted', 10);
 my $scan = 'SELECT count(*) FROM parted;' x 16;
 expect(
 	$scan,
-	qr/slowing table "public\.part".* by prepared transaction "p" \(user ".*", database "other"\).*snapcache_prune_add/,
+	qr/slowing table "public\.parted", in its partition "public\.part".* by prepared transaction "p" \(user ".*", database "other"\).*snapcache_prune_add/,
 	'a prepared transaction of another database is named');
 
 $node->safe_psql('postgres', "SELECT pg_create_physical_replication_slot('kept'); SELECT snapcache_prune_add('parted')");
@@ -166,7 +166,7 @@ my $standby = feedback_standby($node, 'replica', 'fed');
 my $report = open_reader($standby, 'postgres', 'report');
 $node->poll_query_until('postgres', 'SELECT count(xmin) = 1 FROM pg_replication_slots') or die 'no feedback';
 fill('parted', 10);
-expect($scan, qr/held back by standby "replica" \(process \d+\).* end what holds it/, 'a standby is named');
+expect($scan, qr/held back by a standby \(slot "fed", application "replica", process \d+\).* end what holds it/, 'a standby is named');
 $standby->stop('immediate');
 $report->{run}->kill_kill;
 expect($scan, qr/held back by physical slot "fed".* end what holds it/, 'and then the slot that it leaves');
