@@ -32,11 +32,11 @@
 #if PG_VERSION_NUM < 160000
 #define sc_init_buffer_tag(tag, rel, block) \
 	INIT_BUFFERTAG(*(tag), (rel)->rd_node, MAIN_FORKNUM, block)
-#define sc_pending_count(rel, name) ((rel)->pgstat_info->t_counts.t_##name)
+#define sc_pending_count(pending, name) ((pending)->t_counts.t_##name)
 #else
 #define sc_init_buffer_tag(tag, rel, block) \
 	InitBufferTag(tag, &(rel)->rd_locator, MAIN_FORKNUM, block)
-#define sc_pending_count(rel, name) ((rel)->pgstat_info->counts.name)
+#define sc_pending_count(pending, name) ((pending)->counts.name)
 #endif
 
 #if PG_VERSION_NUM < 160000

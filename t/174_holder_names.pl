@@ -48,6 +48,10 @@ my $dump = open_reader($node, 'postgres', 'dump');
 $node->safe_psql('postgres', 'DELETE FROM jobs');
 names_holder(qr/process \d+ \(application "dump".*snapcache_prune_add/, 'beside a dump, the step is to list the table');
 
+$client->query_safe('SELECT count(*) FROM jobs; GRANT SELECT ON jobs TO bob; SELECT pg_sleep(0.01);' x 150);
+cmp_ok($node->safe_psql('postgres', 'SELECT dead_pages_per_statement FROM snapcache_slowed_tables'),
+	'<', 32, "after a change to the table's definition, a statement is charged only its own reads");
+
 $node->safe_psql('postgres', "SELECT snapcache_prune_add('jobs')");
 my $advice;
 
@@ -80,9 +84,9 @@ $gate->quit;
 $node->poll_query_until('postgres', q{SELECT count(*) = 0 FROM pg_stat_activity WHERE backend_type = 'autovacuum worker'})
   or die 'autovacuum goes on';
 
-# A standby as it is by default has no name.
+# This is the name of a standby that has been given none.
 my $standby = feedback_standby($node, 'replica', 'fed');
-$standby->append_conf('postgresql.conf', "cluster_name = ''\nprimary_conninfo = 'host=127.0.0.1 port=" . $node->port . "'");
+$standby->append_conf('postgresql.conf', "primary_conninfo = 'application_name=walreceiver host=127.0.0.1 port=" . $node->port . "'");
 $standby->restart;
 my $report = open_reader($standby, 'postgres', 'report');
 $node->poll_query_until('postgres', 'SELECT count(xmin) = 1 FROM pg_replication_slots WHERE active') or die 'no feedback';

@@ -114,6 +114,7 @@ static TableCounts *
 counts_of(PlanCounts *counts, Relation table)
 {
 	TableCounts *added;
+	PgStat_TableStatus *pending;
 
 	for (int i = 0; i < counts->ntables; i++)
 	{
@@ -127,9 +128,9 @@ counts_of(PlanCounts *counts, Relation table)
 	memset(added, 0, sizeof(TableCounts));
 	added->table = table;
 
-	/* There are none before the first scan, or with track_counts off. */
-	if (table->pgstat_info != NULL)
-		added->pages = sc_pending_count(table, blocks_fetched);
+	pending = sc_pending_statistics(table);
+	if (pending != NULL)
+		added->pages = sc_pending_count(pending, blocks_fetched);
 	return added;
 }
 
@@ -139,13 +140,14 @@ count_node(PlanState *node, void *context)
 	Relation	counting = sc_counting_relation(node);
 	TableCounts *counts = counting == NULL ? NULL :
 		counts_of(context, ((ScanState *) node)->ss_currentRelation);
+	PgStat_TableStatus *pending;
 
 	if (counts != NULL && counting == counts->table)
 		counts->bulk = true;
-	else if (counts != NULL && counting->pgstat_info != NULL)
+	else if (counts != NULL && (pending = sc_pending_statistics(counting)) != NULL)
 	{
-		counts->entries += sc_pending_count(counting, tuples_returned);
-		counts->rows += sc_pending_count(counting, tuples_fetched);
+		counts->entries += sc_pending_count(pending, tuples_returned);
+		counts->rows += sc_pending_count(pending, tuples_fetched);
 		counts->index_only |= IsA(node, IndexOnlyScanState);
 	}
 

@@ -102,6 +102,7 @@ typedef struct RowXids
 } RowXids;
 
 extern Relation sc_counting_relation(PlanState *node);
+extern struct PgStat_TableStatus *sc_pending_statistics(Relation rel);
 extern bool sc_start_counting_rows(PlanState *plan);
 extern void sc_sample_rows(PlanState *plan, bool alone, Snapshot snapshot, RowXids *result);
 

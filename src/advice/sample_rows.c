@@ -80,10 +80,21 @@ sc_counting_relation(PlanState *node)
 	return table;
 }
 
+/*
+ * The statistics that this backend has yet to report, or NULL if there are none.  They
+ * outlive a relcache entry, and the next one is linked to them only by its first scan.
+ */
+PgStat_TableStatus *
+sc_pending_statistics(Relation rel)
+{
+	return rel->pgstat_info != NULL ? rel->pgstat_info : find_tabstat_entry(RelationGetRelid(rel));
+}
+
 static bool
 read_counter(PlanState *node, RowCounter *counter)
 {
 	Relation	rel = sc_counting_relation(node);
+	PgStat_TableStatus *pending;
 
 	if (rel == NULL)
 		return false;
@@ -92,13 +103,13 @@ read_counter(PlanState *node, RowCounter *counter)
 	counter->sequential = IsA(node, SeqScanState);
 	counter->rows = counter->scans = 0;
 
-	/* There is none before the first scan, or with track_counts off. */
-	if (rel->pgstat_info != NULL)
+	pending = sc_pending_statistics(rel);
+	if (pending != NULL)
 	{
 		counter->rows = counter->sequential ?
-			sc_pending_count(rel, tuples_returned) : sc_pending_count(rel, tuples_fetched);
+			sc_pending_count(pending, tuples_returned) : sc_pending_count(pending, tuples_fetched);
 		if (!IsA(node, BitmapHeapScanState))
-			counter->scans = sc_pending_count(rel, numscans);
+			counter->scans = sc_pending_count(pending, numscans);
 	}
 	return true;
 }
