@@ -40,6 +40,7 @@ $node->restart;
 my @before = pages_of('cold');
 $node->safe_psql(
 	'postgres', q{
+	SELECT pg_stat_reset();
 	INSERT INTO cold SELECT repeat('x', 1000) FROM generate_series(1, 7);
 	DELETE FROM cold WHERE ctid >= '(3000,0)';
 	SELECT snapcache_prune_add('cold')});
