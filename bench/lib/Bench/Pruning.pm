@@ -156,6 +156,9 @@ sub take_turn
 	my $after = totals($subject);
 	push @{ $subject->{rates} }, $output =~ /^tps = ([\d.]+)/m;
 	$subject->{spent}{transactions} += ($output =~ /actually processed: (\d+)/)[0];
+
+	# A worker exits when it has nothing to do, and the next one counts from zero.
+	$before->{worker_cpu} = 0 if ($before->{pid} || 0) != ($after->{pid} || 0);
 	$subject->{spent}{$_} += $after->{$_} - $before->{$_} for qw(buffers wal_bytes worker_cpu);
 	return;
 }

@@ -11,64 +11,58 @@
  */
 #include "postgres.h"
 
-#include "access/heapam.h"
-#include "access/table.h"
 #include "access/xact.h"
-#include "catalog/indexing.h"
 #include "catalog/namespace.h"
 #include "catalog/objectaccess.h"
 #include "commands/extension.h"
+#include "commands/seclabel.h"
 #include "executor/instrument.h"
 #include "miscadmin.h"
-#include "storage/proc.h"
 #include "storage/shmem.h"
 #include "utils/guc.h"
-#include "utils/lsyscache.h"
+#include "utils/rel.h"
 
-#include "prune/tables.h"
+#include "prune/databases.h"
 
 PG_MODULE_MAGIC;
 
 PGDLLEXPORT void _PG_init(void);
 
 static object_access_hook_type next_object_access;
-static bool has_listed = false;
 
-/* The suites' database is the only one that has an entry. */
+/*
+ * Our database's entry, or NULL.  Only the suites' database gets one, and keeps it, so
+ * this does without the lock.
+ */
 static PrunedDatabase *
 find_database(void)
 {
-	static PrunedDatabase *database = NULL;
-	Size		count;
-	char	   *area;
-	bool		found;
+	static HTAB *by_oid = NULL;
 
-	if (database != NULL)
-		return database;
+	if (by_oid == NULL)
+	{
+		HASHCTL		control = {.keysize = sizeof(Oid),.entrysize = sizeof(PrunedDatabase)};
+		int			count = atoi(GetConfigOption("snapcache.prune_max_tables", false, false));
 
-	/* This raises an error unless the size is that of tables.c. */
-	count = atoi(GetConfigOption("snapcache.prune_max_tables", false, false));
-	area = ShmemInitStruct("snapcache pruned tables",
-						   PG_CACHE_LINE_SIZE + count * (sizeof(PrunedTable) + sizeof(PrunedDatabase)), &found);
-	database = (PrunedDatabase *) (area + PG_CACHE_LINE_SIZE + count * sizeof(PrunedTable));
-	return database;
+		by_oid = ShmemInitHash("snapcache pruned databases", count, count, &control, HASH_ELEM | HASH_BLOBS);
+	}
+	return hash_search(by_oid, &MyDatabaseId, HASH_FIND, NULL);
 }
 
-/* The worker itself leaves out what is no table, or cannot be pruned. */
+/* The worker itself leaves out a table that cannot be pruned. */
 static void
 list_new_relation(ObjectAccessType access, Oid classId, Oid objectId, int subId, void *arg)
 {
 	if (access == OAT_POST_CREATE && classId == RelationRelationId && subId == 0 && !creating_extension &&
 		OidIsValid(get_namespace_oid("pruning", true)))
 	{
-		Relation	list = table_open(get_relname_relid("snapcache_prune_list", get_namespace_oid("pruning", false)),
-									  AccessShareLock);
-		Datum		value = ObjectIdGetDatum(objectId);
-		bool		isnull = false;
+		Relation	relation = RelationIdGetRelation(objectId);
+		ObjectAddress address;
 
-		CatalogTupleInsert(list, heap_form_tuple(RelationGetDescr(list), &value, &isnull));
-		table_close(list, AccessShareLock);
-		has_listed = true;
+		ObjectAddressSet(address, RelationRelationId, objectId);
+		if (relation->rd_rel->relkind == RELKIND_RELATION)
+			SetSecurityLabel(&address, "snapcache", "prune");
+		RelationClose(relation);
 	}
 
 	if (next_object_access != NULL)
@@ -85,22 +79,19 @@ after_transaction(XactEvent event, void *arg)
 	if (event != XACT_EVENT_COMMIT || !IsUnderPostmaster || !IsNormalProcessingMode())
 		return;
 	database = find_database();
+	if (database == NULL || database->pid == 0)
+		return;
 
 	if (database->pid == MyProcPid)
 	{
-		if (!has_xid && pgWalUsage.wal_records > records_before)
+		if (pgWalUsage.wal_records > records_before)
 			elog(LOG, "snapcache lister: " INT64_FORMAT " pages", pgWalUsage.wal_records - records_before);
 		records_before = pgWalUsage.wal_records;
 	}
-	else if (has_xid && database->database == MyDatabaseId)
+	else if (has_xid)
 	{
-		database->reload |= has_listed;
-		has_listed = false;
-		if (database->pid != 0)
-		{
-			SetLatch(database->latch);
-			pg_usleep(2000);
-		}
+		SetLatch(database->latch);
+		pg_usleep(2000);
 	}
 }
 
