@@ -83,7 +83,7 @@ for my $limit (2, 1)
 	my $offset = -s $node->logfile;
 	my @readers = map { reader_in($node, $_) } @databases;
 	my %goal = map { $_ => removed($node, 'hot', $_) + 10 } @databases;
-	my ($reasons, $rounds) = ('', 0);
+	my $reasons = '';
 
 	wait_until(
 		sub {
@@ -95,7 +95,8 @@ for my $limit (2, 1)
 				$reasons .= $reason;
 				delete $goal{$database} if $removed >= ($goal{$database} // 0);
 			}
-			return !%goal || $rounds++ > 3000;
+			my $turns = () = slurp_file($node->logfile, $offset) =~ /starting background worker process "snapcache/g;
+			return !%goal || $turns > 4 * @databases;
 		}) or note 'timed out';
 	is(join(' ', sort keys %goal), '', "with $limit at a time, each database has its turn");
 	like($reasons, qr/waits for its turn; increase "snapcache.prune_max_workers"/, 'the view says that it waits');
