@@ -201,7 +201,7 @@ snapcache_horizons(PG_FUNCTION_ARGS)
 	SPI_connect();
 	foreach(cell, holders)
 	{
-		Holder *holder = lfirst(cell);
+		Holder	   *holder = lfirst(cell);
 		char	   *gid = NULL;
 
 		if (!sc_may_see_holder(holder))

@@ -175,7 +175,7 @@ holders_of(List *holders, Oid database)
 
 	foreach(cell, holders)
 	{
-		Holder *holder = lfirst(cell);
+		Holder	   *holder = lfirst(cell);
 		TransactionId xid = sc_holds_tables_at(holder, database);
 
 		if (!TransactionIdIsValid(xid) || !sc_holder_has_lasted(holder))

@@ -175,7 +175,7 @@ update_records(List *holders, TransactionId next_xid, TimestampTz now)
 
 	foreach(cell, holders)
 	{
-		Holder *holder = lfirst(cell);
+		Holder	   *holder = lfirst(cell);
 		HolderRecord *record = &shared->records[holder->place];
 		bool		seen_before = is_recorded(holder);
 
