@@ -35,6 +35,14 @@ sub has_room
 	return $reads < $rounds * $pages / 10;
 }
 
+# Before 17 it comes only once lookups have shown the need.
+sub gets_room
+{
+	my ($server) = @_;
+
+	return $has_setting ? has_room($server) : wait_until(sub { has_room($server) });
+}
+
 # Restart with a line of configuration, and return what the server says of the cache.
 sub restart_with
 {
@@ -62,8 +70,8 @@ $node->safe_psql('postgres',
 commit_something($node);
 $node->wait_for_catchup($standby);
 
-ok(has_room($node), 'a primary has room');
-ok(has_room($standby), 'so has a standby');
+ok(gets_room($node), 'a primary has room');
+ok(gets_room($standby), 'so has a standby');
 $standby->stop;
 
 my $offset = -s $node->logfile;
@@ -76,10 +84,11 @@ my $victim = session($node);
 kill 'KILL', $victim->query_safe('SELECT pg_backend_pid()');
 $node->wait_for_log(qr/ready to accept connections/, $offset);
 $victim->quit;
-ok(has_room($node), 'there is room after a crash');
+ok(gets_room($node), 'there is room after a crash');
 
 is(restart_with("$setting = 0") =~ s/\d+ kB/N/r,
 	'It has left the cache of pg_subtrans at N.', 'it can be switched off');
+$node->safe_psql('postgres', "$scans; SELECT pg_sleep(1.1); $scans");
 ok(!has_room($node), 'and then there is none');
 
 like(restart_with("$setting = 1MB\nsnapcache.resolve_overflow = on"),
@@ -92,12 +101,14 @@ like(
 restart_with('');
 $node->stop;
 
-my $input = join "\n", $scans =~ s/\s+/ /gr, q{COMMIT PREPARED 'p'}, 'SELECT count(*) FROM t', '';
+# The pause lets the second round of scans have the room.
+$scans =~ s/\s+/ /g;
+my $input = join "\n", $scans, 'SELECT pg_sleep(1.1)', $scans, q{COMMIT PREPARED 'p'}, 'SELECT count(*) FROM t', '';
 my ($stdout, $stderr);
 IPC::Run::run(
 	[ $node->installed_command('postgres'), '--single', '-D', $node->data_dir, 'postgres' ],
 	\$input, \$stdout, \$stderr);
-is_deeply([ $stdout =~ /count = "(\d+)"/g ], [ $rounds * $pages, $pages + 70 ], 'single-user mode')
+is_deeply([ $stdout =~ /count = "(\d+)"/g ], [ ($rounds * $pages) x 2, $pages + 70 ], 'single-user mode')
   or diag $stderr;
 
 done_testing();

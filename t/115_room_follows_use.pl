@@ -21,9 +21,11 @@ log_min_messages = debug1
 autovacuum = off
 });
 
+my $log_start = 0;
+
 sub buffers
 {
-	return (32, slurp_file($node->logfile) =~ /snapcache lets pg_subtrans use (\d+) buffers/g)[-1];
+	return (32, slurp_file($node->logfile, $log_start) =~ /snapcache lets pg_subtrans use (\d+) buffers/g)[-1];
 }
 
 # Run the SQL until the number of buffers meets the condition.  Return that number.
@@ -58,7 +60,7 @@ sub fill_pages
 	return;
 }
 
-$node->safe_psql('postgres', 'CREATE INDEX ON u (n)');
+$node->safe_psql('postgres', 'CREATE INDEX ON u (n); CREATE TABLE in_order (n int); CREATE INDEX ON in_order (n)');
 
 my $count = 'SELECT count(*) FROM t';
 my $watch = session($node, q{BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT test_is_waiting(0, '')});
@@ -67,25 +69,42 @@ commit_something($node);
 $node->safe_psql('postgres', $count);
 is(buffers(), 32, 'a young overflow needs no more buffers');
 
-fill_pages($writer, 40);
-is(run_until($count, sub { $_[0] > 32 }), 512, 'an older one is given some on trial');
-
-# These pages stay dirty, and are more than one review writes.
-fill_pages($writer, 400);
-cmp_ok(run_until(scans('u', 100), sub { $_[0] < 512 }),
-	'<', 512, 'they are taken back if lookups keep to a few pages');
-is(($node->psql('postgres', $count))[1], 0, 'no page is lost meanwhile');
-is(run_until(scans('u', 100), sub { $_[0] == 32 }), 32, 'in the end all of them are');
+$writer->query_safe('SELECT test_waste_xids(300 * 2048)');
+$writer->query_safe(
+	in_subxacts(40, 'INSERT INTO in_order SELECT generate_series(1, 100); PERFORM test_waste_xids(2048)'));
+commit_something($node);
+$node->safe_psql(
+	'postgres', q{DO $$ BEGIN WHILE clock_timestamp() < now() + '3s' LOOP
+	PERFORM count(*) FROM in_order; END LOOP; END $$});
+unlike(slurp_file($node->logfile), qr/lets pg_subtrans use/, 'scans in order get none, however old the overflow');
 
 is( outcomes_of(
 		$node,
 		sub {
 			resolving(
 				$node, 'SET snapcache.debug_resolve_always = off; SET enable_seqscan = off;
-				SELECT count(*) FROM u WHERE n > 0');
+				SELECT count(*) FROM in_order WHERE n > 0');
 		}),
 	'',
 	'nor do such lookups pay for resolving') if $node->pg_version < 16;
+
+fill_pages($writer, 40);
+my $scanner = $node->background_psql('postgres', on_error_stop => 0);
+my $scanner_pid = $scanner->query_safe('SELECT pg_backend_pid()');
+send_query($scanner, "DO 'BEGIN LOOP PERFORM count(*) FROM t; END LOOP; END'");
+ok(wait_until(sub { buffers() > 32 }), 'scattered lookups are given some, even in a procedure that runs alone');
+
+# These pages stay dirty, and are more than one review writes.
+fill_pages($writer, 400);
+$node->safe_psql('postgres', "SELECT pg_cancel_backend($scanner_pid)");
+$scanner->quit;
+cmp_ok(run_until(scans('u', 100), sub { $_[0] < 400 }),
+	'<', 400, 'they are taken back if lookups keep to a few pages');
+is(($node->psql('postgres', $count))[1], 0, 'no page is lost meanwhile');
+is(run_until(scans('u', 100), sub { $_[0] == 32 }), 32, 'in the end all of them are');
+
+my ($holder, $reviewer, $reader) = map { session($node, 'SELECT') } 1 .. 3;
+my $pid = $reader->query_safe('SELECT pg_backend_pid()');
 
 fill_pages($writer, 200);
 cmp_ok(run_until(scans('t', 20), sub { $_[0] > 640 }), '>', 640, 'scattered lookups get all that they need');
@@ -93,8 +112,6 @@ cmp_ok((subtrans_reads($node, scans('t', 20), 'blks_read'))[0], '<', 1000, 'and 
 
 # A reader keeps the lock from a writer, which here is the next review.
 my $gate = PostgreSQL::Test::Utils::tempdir_short() . '/gate';
-my ($holder, $reviewer, $reader) = map { session($node, 'SELECT') } 1 .. 3;
-my $pid = $reader->query_safe('SELECT pg_backend_pid()');
 my $enlarged = buffers();
 
 append_to_file($gate, '');
@@ -109,5 +126,16 @@ cmp_ok(buffers(), '<', $enlarged, 'after a long wait the buffers are given up');
 $writer->query_safe('COMMIT');
 $_->quit for $writer, $watch, $holder, $reviewer, $reader;
 is($node->safe_psql('postgres', $count), 711, 'no row was marked dead');
+
+# The restart forgets that a trial has failed.
+$node->safe_psql('postgres', 'TRUNCATE t');
+$node->restart;
+$log_start = -s $node->logfile;
+$writer = open_writer($node, 70);
+$writer->query_safe('SELECT test_waste_xids(1100 * 2048)');
+fill_pages($writer, 100);
+is(run_until(scans('t', 50), sub { $_[0] > 32 }), 512, 'a part of more pages than fit is given a trial');
+is(run_until('SELECT', sub { $_[0] == 32 }), 32, 'idle buffers are given up while the overflow lasts');
+$writer->quit;
 
 done_testing();

@@ -10,8 +10,10 @@
  * That code searches the slots one by one, so a larger cache makes each hit
  * dearer, and each miss too.  It pays only while lookups are scattered over more
  * pages than core's slots hold, and over not many more than ours do.  Therefore
- * num_slots stays at core's value until a snapshot needs more, and is reviewed
- * once a second while it is higher.
+ * num_slots stays at core's value until lookups have shown that they need more.
+ * It is reviewed once a second while it is higher, or a snapshot spans more pages.
+ * Only a statement that is starting can do that, so a scan that runs alone keeps
+ * what it found.  That is why slots are never offered on the mere chance of a gain.
  *
  * Changing it is safe because slru.c reads it only under SubtransSLRULock, and
  * looks at a slot's status anew whenever it has let go of that lock.  We hold the
@@ -27,7 +29,6 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "storage/proclist.h"
 #include "storage/shmem.h"
 #include "utils/pgstat_internal.h"
@@ -44,16 +45,19 @@
 
 #define CORE_SLOTS NUM_SUBTRANS_BUFFERS
 
-/*
- * The slots to offer before anything is known about the lookups.  One statement
- * cannot be helped once it has begun, so this bounds what it can lose.
- */
+/* The slots to offer if core's miss often, but we can't tell that more would pay */
 #define TRIAL_SLOTS 512
 
 #define REVIEW_USECS USECS_PER_SEC
 
-/* How long a verdict is remembered, and unused slots are kept */
+/* How long a verdict is remembered */
 #define PATIENCE_USECS USECS_PER_MINUTE
+
+/* How long unused slots are kept */
+#define IDLE_USECS (10 * USECS_PER_SEC)
+
+/* To save fewer misses a second is not worth the risk of slowing the next scan. */
+#define MIN_MISS_RATE 1000
 
 /* After each trial that fails the next is put off twice as long, so many times. */
 #define MAX_DOUBLINGS 6
@@ -241,26 +245,24 @@ choose_target(const SlotUsage *now, int span)
 {
 	const SlotUsage *then = &slots->judged;
 	bool		enlarged = slots->target > CORE_SLOTS;
+	int			trial = Min(TRIAL_SLOTS, slots->capacity);
+	int64		elapsed = now->time - then->time;
 	double		reads = (double) (now->reads - then->reads);
 	double		lookups = (double) (now->hits - then->hits) + reads;
 	double		misses;
+	bool		seldom;
 
-	if (now->time - then->time >= PATIENCE_USECS)
+	if (elapsed >= PATIENCE_USECS)
 		slots->clustered = false;
 
-	if (!enlarged && span > 0 && !slots->clustered && now->time >= slots->next_trial)
-		return Min(TRIAL_SLOTS, slots->capacity);
-
 	/*
-	 * Start counting again if the statistics have been reset.  Likewise just
-	 * after a change, since they lag and still include the time before it.
+	 * Start counting at the first review, and again if the clock has been set
+	 * back or the statistics have been reset.  Likewise just after a change,
+	 * since they lag and still include the time before it.
 	 */
-	if ((slots->settling && now->time - then->time < 2 * REVIEW_USECS) ||
-		now->hits < then->hits || now->reads < then->reads)
+	if (then->time == 0 || elapsed < 0 || now->hits < then->hits || now->reads < then->reads ||
+		(slots->settling && elapsed < 2 * REVIEW_USECS))
 		return slots->target;
-
-	if (lookups < (double) MIN_LOOKUPS_PER_SLOT * slots->target)
-		return span == 0 && now->time - then->time >= PATIENCE_USECS ? CORE_SLOTS : 0;
 
 	/*
 	 * The misses with core's slots alone.  If more are in use we have only an
@@ -268,6 +270,11 @@ choose_target(const SlotUsage *now, int span)
 	 * one before.  cur_lru_count counts that, and each eviction.
 	 */
 	misses = enlarged ? (double) (now->lru_count - then->lru_count) - reads : reads;
+	seldom = misses * USECS_PER_SEC < (double) MIN_MISS_RATE * (double) elapsed;
+
+	/* A long scan has reported no lookups yet, but does move cur_lru_count. */
+	if (lookups < (double) MIN_LOOKUPS_PER_SLOT * slots->target)
+		return seldom && elapsed >= IDLE_USECS ? CORE_SLOTS : 0;
 
 	/*
 	 * Scattered lookups bring on resolving, which leaves only its own, and
@@ -277,10 +284,18 @@ choose_target(const SlotUsage *now, int span)
 		slots->last_scattered = now->time;
 	slots->clustered = now->time - slots->last_scattered >= PATIENCE_USECS;
 
+	if (seldom)
+		return CORE_SLOTS;
+
 	/* Grow if all pages would fit, and searching them beats reading them. */
 	if (span > slots->target && span <= slots->capacity &&
 		lookups * span / 2 < misses * READ_COST)
 		return Min(span + span / 4, slots->capacity);
+
+	/* Otherwise the lookups may yet keep to a part of those pages. */
+	if (!enlarged && span > 0 && now->time >= slots->next_trial &&
+		lookups * trial / 2 < misses * READ_COST)
+		return trial;
 
 	if (enlarged &&
 		lookups * mean_search_length() + reads * (READ_COST + MISS_COST_PER_SLOT * slots->target) <
@@ -411,17 +426,17 @@ void
 sc_room_slots_review_if_due(Snapshot snapshot)
 {
 	TimestampTz due = (TimestampTz) pg_atomic_read_u64(&slots->next_review);
-	TimestampTz start = GetCurrentStatementStartTimestamp();
+	TimestampTz now = GetCurrentTimestamp();
 	int			span = sc_pages_spanned(snapshot);
 
 	if (span > 0 && sc_subtrans_slru->num_slots > CORE_SLOTS)
 		give_way();
 
 	/*
-	 * A statement that is far behind may be long, or the clock has been set
-	 * back.
+	 * The statement's own timestamp would stand still in a procedure.  A
+	 * review that is too far ahead means that the clock has been set back.
 	 */
-	if (start < due && (due - start <= PATIENCE_USECS || due - GetCurrentTimestamp() <= REVIEW_USECS))
+	if (now < due && due - now <= REVIEW_USECS)
 		return;
 
 	if (span <= CORE_SLOTS || !snapcache_enabled)
