@@ -1,7 +1,7 @@
 
-# Readers of each kind check their snapshots while writers, VACUUM, DDL and amcheck
-# run, and the worker and the server are killed.  A standby without snapcache replays
-# it all and compares each page, and the directory then opens without snapcache.
+# Readers of each kind and long statements check their answers while writers, VACUUM, DDL
+# and amcheck run, and the worker and the server are killed.  A standby without snapcache
+# replays it all and compares each page, and the directory then opens without snapcache.
 #
 # The run is measured in removed versions, never in time.  SNAPCACHE_FULL runs more.
 #
@@ -36,7 +36,24 @@ my $standby = new_standby($node, 'standby', conf => "shared_preload_libraries = 
 $standby->stop;
 
 my $transfer = "\\set a random(1, 40)\n\\set b random(1, 40)\n\\set n random(1, 100)\n";
+
+# Single statements that must be passed, and that outlast those which are not
+my %long = (
+	long_update => 'UPDATE orders SET shape = (SELECT shape FROM books) WHERE (SELECT pg_sleep(1) IS NOT NULL);',
+	long_block => q{DO $$ DECLARE seen int := 0; latest int;
+		BEGIN
+			INSERT INTO visits VALUES (1);
+			FOR i IN 0..4 LOOP
+				latest := audit_afresh(0.05 * 2 ^ i);
+				PERFORM expect('the order of snapshots', latest >= seen, true);
+				seen := latest;
+			END LOOP;
+		END $$;},
+	long_report => q{SELECT expect('a report',
+		concat_ws(' ', count(*), sum(balance), bool_and(audit_afresh(0.025) >= (SELECT n FROM counter)), (SELECT shape FROM books)),
+		'40 0 t 40 0 40 5 0') FROM accounts;});
 my %scripts = (
+	(map { $_ => [ 1, $long{$_} ] } keys %long),
 	writer => [ 3, "$transfer SELECT transfer(:a, :b, :n);\n\\sleep 2 ms" ],
 	undecided => [ 1, "$transfer BEGIN; SELECT transfer(:a, :b, :n, false); ROLLBACK;\n\\sleep 20 ms" ],
 	idle_writer => [ 1, "BEGIN; SELECT pg_current_xact_id();\n\\sleep 400 ms\n$transfer SELECT transfer(:a, :b, :n); END;\n\\sleep 300 ms" ],
@@ -60,6 +77,7 @@ sub start_load
 		# pgbench wants a statement's end to be a line's.
 		unlink "$folder/$name";
 		append_to_file("$folder/$name", $script =~ s/; /;\n/gr . "\n");
+		local $ENV{PGAPPNAME} = $name;
 		$run->{harness} = IPC::Run::start(
 			[
 				$node->installed_command('pgbench'), qw(-n -M extended -T 86400 --verbose-errors),
@@ -87,6 +105,31 @@ sub wait_for_removals
 
 	$watch->quit;
 	return $reached;
+}
+
+# Wait until each long statement has been passed, and has come to its end.  Returns
+# those that have not.
+sub wait_for_long_statements
+{
+	my $watch = session($node);
+	my %awaited = map { $_ => '' } keys %long;
+
+	my $look = sub {
+		for (split /\n/, $watch->query_safe(q{
+			SELECT application_name, query_start, pid IN (SELECT pid FROM snapcache_holders WHERE pruning_passes)
+			FROM pg_stat_activity WHERE state = 'active'}))
+		{
+			my ($name, $start, $is_passed) = split /\|/;
+
+			next unless exists $awaited{$name};
+			$awaited{$name} ||= $start if $is_passed eq 't';
+			delete $awaited{$name} if $awaited{$name} && $awaited{$name} ne $start;
+		}
+	};
+	my $ended = wait_until(sub { usleep(100_000); $look->(); errors() || !%awaited });
+
+	$watch->quit;
+	return join ' ', sort(keys %awaited), $ended ? () : '(timed out)';
 }
 
 sub final_state
@@ -118,10 +161,13 @@ for my $round (1 .. $rounds)
 	$reached &&= wait_for_removals(2000);
 
 	ok($reached, "round $round: versions were removed");
+	is(wait_for_long_statements(), '', 'long statements were passed');
 	is($importer->query_safe('SELECT by_seq(); SELECT by_index()'), "$seen\n$seen", 'the oldest snapshot has its rows');
 	$importer->quit;
 	is(join(' ', map { $_->{name} } grep { $_->{harness}->pump_nb; $_->{output} =~ /aborted/ } @runs),
 		'', 'every client has kept going');
+	is($node->safe_psql('postgres', 'SELECT checked > 0, mismatches FROM snapcache_prune_checks()'),
+		't|0', 'pruning has checked itself, and found no mismatch');
 	last unless is(errors(), '', 'nobody got an error');
 
 	$node->stop('immediate');

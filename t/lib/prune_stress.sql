@@ -38,17 +38,22 @@ BEGIN
 	END IF;
 END $$;
 
+-- Each snapshot should show the same shape, '40 0 40 5 0'.
+CREATE VIEW books AS
+SELECT concat_ws(' ', count(*), sum(balance), (SELECT count(id) FROM accounts WHERE id > 0),
+		(SELECT count(*) FROM parents WHERE id > 0),
+		(SELECT n FROM counter WHERE id = 1) - (SELECT count(*) FROM ledger)) AS shape,
+	md5(string_agg(concat(id, balance, tag, note), ',' ORDER BY id)) AS checksum,
+	(SELECT n FROM counter WHERE id = 1) AS transfers
+FROM accounts WHERE tag >= 0;
+
 -- What a snapshot shows by one kind of scan.  Raises if an invariant is broken.
 CREATE FUNCTION checksum(scan text) RETURNS text STABLE PARALLEL SAFE LANGUAGE plpgsql AS $$
 DECLARE
 	result text;
 	shape text;
 BEGIN
-	SELECT count(*) || ' ' || sum(balance), md5(string_agg(concat(id, balance, tag, note), ',' ORDER BY id))
-	INTO shape, result FROM accounts WHERE tag >= 0;
-	shape := concat_ws(' ', shape, (SELECT count(id) FROM accounts WHERE id > 0),
-		(SELECT count(*) FROM parents WHERE id > 0),
-		(SELECT n FROM counter WHERE id = 1) - (SELECT count(*) FROM ledger));
+	SELECT b.shape, b.checksum INTO shape, result FROM books b;
 	IF shape <> '40 0 40 5 0' THEN
 		RAISE 'invariant broken in a % scan: %', scan, shape;
 	END IF;
@@ -99,3 +104,38 @@ BEGIN
 	INSERT INTO children SELECT min(id) FROM parents;
 EXCEPTION WHEN serialization_failure OR foreign_key_violation THEN
 END $$;
+
+-- The rest call no stable function, which would hold back every table.
+CREATE FUNCTION expect(what text, actual anycompatible, wanted anycompatible) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+	IF actual IS DISTINCT FROM wanted THEN
+		RAISE 'invariant broken in %: %', what, actual;
+	END IF;
+END $$;
+
+-- Take a snapshot, wait, and check it.  Returns how many transfers it shows.
+CREATE FUNCTION audit_afresh(seconds float8) RETURNS int LANGUAGE plpgsql AS $$
+DECLARE
+	seen record;
+BEGIN
+	SELECT shape, transfers INTO seen FROM books WHERE (SELECT pg_sleep(seconds) IS NOT NULL);
+	PERFORM expect('a fresh snapshot', seen.shape, '40 0 40 5 0');
+	RETURN seen.transfers;
+END $$;
+
+-- An unlisted table.  An UPDATE must be slow before its first transfer, which stops all others.
+CREATE TABLE orders (id int, shape text);
+INSERT INTO orders SELECT generate_series(1, 2);
+
+CREATE FUNCTION carry_out() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+	earlier int;
+BEGIN
+	PERFORM expect('an UPDATE', NEW.shape, '40 0 40 5 0');
+	SELECT n INTO STRICT earlier FROM counter FOR UPDATE;
+	PERFORM transfer(NEW.id, 10 * NEW.id, 5 * NEW.id);
+	PERFORM expect('a trigger', audit_afresh(0), earlier + 1);
+	RETURN NEW;
+END $$;
+CREATE TRIGGER early BEFORE UPDATE ON orders FOR EACH ROW EXECUTE FUNCTION carry_out();
+CREATE TRIGGER late AFTER UPDATE ON orders FOR EACH ROW EXECUTE FUNCTION carry_out();
