@@ -100,10 +100,10 @@ for my $case (
 	$exchange->('', pack('N', 3 << 16) . "user\0$user\0database\0postgres\0\0");
 
 	# Its first transaction is tracked in full, and the second the short way.
-	$exchange->(Q => "SELECT\0");
+	$exchange->(Q => "SELECT 1\0");
 	my $writer = session($node, 'BEGIN; SELECT pg_current_xact_id()');
 	commit_something($node);
-	$exchange->(Q => "BEGIN; SELECT\0");
+	$exchange->(Q => "BEGIN; SELECT 1\0");
 	churn($node, $table);
 	$exchange->(P => "\0SELECT count(*) FROM hot\0\0\0", B => "\0\0" . "\0" x 6, S => '');
 	churn($node, $table);

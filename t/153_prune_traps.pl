@@ -176,7 +176,7 @@ for my $case (
 		. 'ALTER TABLE d ALTER n TYPE positive', 'ALTER DOMAIN positive ADD CHECK (gate(VALUE) = 0)', qr/utility command/ ],
 	[ 'a write under REPEATABLE READ', 'BEGIN ISOLATION LEVEL REPEATABLE READ', 'UPDATE d SET n = 1 + gate()', qr/REPEATABLE READ/ ],
 	[ 'DO under REPEATABLE READ', 'BEGIN ISOLATION LEVEL REPEATABLE READ', q{DO 'BEGIN PERFORM gate(); END'}, qr/REPEATABLE READ/ ],
-	[ 'a function that computes', '', q{DO 'DECLARE x int; BEGIN x := gate(); END'}, qr/between two queries/ ])
+	[ 'a function that computes', '', q{DO 'DECLARE x int; BEGIN x := gate(); END'}, qr/about to take a new snapshot/ ])
 {
 	my ($name, $begin, $sql, $reason) = @$case;
 	my ($session, $pid) = begin($begin);

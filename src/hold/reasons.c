@@ -43,7 +43,7 @@ sc_hold_text(HoldReason reason)
 		case HOLD_UNKNOWN:
 			return "a process holds a snapshot or transaction for something other than a client's query";
 		case HOLD_UNSETTLED:
-			return "a statement is between two queries, as when it waits for a table lock or computes in a function";
+			return "a statement may be about to take a new snapshot, as when it waits for a table lock or has a volatile function that runs no query";
 		case HOLD_WALSENDER:
 			return "a standby's feedback or a replication connection holds back cleanup";
 		case HOLD_SLOT:

@@ -621,11 +621,12 @@ settles_in(const OpenQuery *query)
 pg_attribute_hot int
 sc_enter_run(QueryDesc *query, uint64 count)
 {
-	OpenQuery  *open = sc_find_open_query(query);
+	OpenQuery  *open;
 	Frame	   *frame;
 	int			outer;
 
 	catch_up();
+	open = sc_find_open_query(query);
 	outer = xact.depth;
 	if (unlikely(frames[outer].kind >= UTILITY_ONE_QUERY))
 		begin_own_query(&frames[outer], query->dest->mydest);

@@ -137,7 +137,7 @@ sub outcome
 				"SELECT CASE WHEN removed >= $before + 100 THEN 'passed' WHEN holder_pid = $pid THEN reason END $status");
 
 			# This is also said of a backend that a busy machine has left waiting.
-			$outcome ne '' && ($outcome !~ /between two queries/ || do { give_time($node); removed($node, $table) < $before + 100 });
+			$outcome ne '' && ($outcome !~ /about to take a new snapshot/ || do { give_time($node); removed($node, $table) < $before + 100 });
 		}) or diag 'timed out with ' . $watch->query_safe("SELECT removed - $before, holder_pid, reason $status");
 
 	if ($outcome eq 'passed')
