@@ -96,7 +96,10 @@ sc_read_slot(PGPROC *proc, TimestampTz now, bool to_pass, SlotCopy *copy)
 	copy->inferred = slot->state.pid != present->pid || slot->state.lxid != lxid;
 	if (!copy->inferred)
 	{
-		/* pairs with the system call between sc_slot_hold_all() and such a wait */
+		/*
+		 * pairs with the system call between sc_slot_hold_all() and such a
+		 * wait
+		 */
 		copy->settled = slot->settled || present->wait_event_info == WAIT_EVENT_CLIENT_READ;
 		pg_read_barrier();
 		copy->state = slot->state;

@@ -84,7 +84,8 @@ typedef struct SlotCopy
 {
 	SlotState	state;
 	bool		settled;
-	bool		inferred;		/* is the state made up, as the slot's is void? */
+	bool		inferred;		/* is the state made up, as the slot's is
+								 * void? */
 	uint32		count;
 	TimestampTz stalled_since;	/* it has been neither settled nor counting */
 } SlotCopy;
@@ -165,10 +166,16 @@ sc_slot_publish_one(TransactionId xmin, TransactionId xmax, const TableHold *tab
 	state->hold = state->xid_hold = HOLD_NONE;
 	state->imported = state->may_lock_keys = false;
 	state->nranges = 1;
-	state->ranges[0] = (XidRange) {xmin, xmax, HOLD_NONE};
+	state->ranges[0] = (XidRange)
+	{
+		xmin, xmax, HOLD_NONE
+	};
 	state->ntables = table != NULL;
 	if (table != NULL)
-		state->tables[0] = (TableHold) {table->relid, table->reason, 0};
+		state->tables[0] = (TableHold)
+	{
+		table->relid, table->reason, 0
+	};
 	sc_slot_mark(true, true);
 	SpinLockRelease(&slot->mutex);
 }

@@ -51,7 +51,7 @@ sc_holder_kind_name(HolderKind kind)
 static List *
 add_holder(List *holders, const Holder *holder)
 {
-	Holder *copy = palloc(sizeof(Holder));
+	Holder	   *copy = palloc(sizeof(Holder));
 
 	*copy = *holder;
 	return lappend(holders, copy);
@@ -61,7 +61,7 @@ static Holder
 describe_proc(int procno, HolderKind kind, TransactionId xid)
 {
 	PGPROC	   *proc = &ProcGlobal->allProcs[procno];
-	Holder holder = {
+	Holder		holder = {
 		.kind = kind,
 		.place = procno,
 		.xid = xid,
@@ -85,7 +85,7 @@ add_processes(List *holders)
 		TransactionId xmin = proc->xmin;
 		PGPROC	   *leader;
 		uint8		flags;
-		Holder holder;
+		Holder		holder;
 
 		if (!TransactionIdIsValid(xid) && !TransactionIdIsValid(xmin))
 			continue;
@@ -121,7 +121,7 @@ add_prepared(List *holders)
 	for (int i = snapcache_max_procs(); i < sc_num_procs(); i++)
 	{
 		TransactionId xid = sc_proc_xid(i);
-		Holder holder;
+		Holder		holder;
 
 		if (!TransactionIdIsValid(xid))
 			continue;
@@ -154,7 +154,7 @@ add_slots(List *holders, TransactionId present)
 	for (int i = 0; i < max_replication_slots; i++)
 	{
 		ReplicationSlot *slot = &ReplicationSlotCtl->replication_slots[i];
-		Holder holder = {.place = sc_num_procs() + 2 * i};
+		Holder		holder = {.place = sc_num_procs() + 2 * i};
 		TransactionId xmin;
 		TransactionId catalog_xmin;
 		bool		invalidated;

@@ -86,7 +86,10 @@ sc_hookless_work(PGPROC *proc, LocalTransactionId lxid)
 
 	pg_read_barrier();
 
-	/* A parallel worker has its leader's snapshots, and a walsender its new slot's. */
+	/*
+	 * A parallel worker has its leader's snapshots, and a walsender its new
+	 * slot's.
+	 */
 	if (leader != NULL && leader != proc)
 		work.kind = HOOKLESS_NO_READS;
 	else if (is_walsender(proc))

@@ -44,7 +44,7 @@ sc_may_share_snapshot(const PlannedStmt *plan)
 
 	foreach(cell, sc_permission_infos(plan))
 	{
-		const SC_PERMISSION_INFO *info = lfirst(cell);
+		const		SC_PERMISSION_INFO *info = lfirst(cell);
 
 		if ((info->requiredPerms & WRITE_PERMISSIONS) != 0 && has_rules_for_writes(info->relid))
 			return true;

@@ -73,7 +73,7 @@ sc_find_named_tables(const PlannedStmt *plan, HeldTables *written, HeldTables *w
 
 	foreach(cell, sc_permission_infos(plan))
 	{
-		const SC_PERMISSION_INFO *info = lfirst(cell);
+		const		SC_PERMISSION_INFO *info = lfirst(cell);
 
 		if ((info->requiredPerms & WRITE_PERMISSIONS) != 0)
 			sc_hold_table(written, info->relid, HOLD_WRITES);

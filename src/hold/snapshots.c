@@ -31,9 +31,11 @@
 /* A call that has not returned yet */
 typedef struct Frame
 {
-	const void *callee;			/* a QueryDesc that is starting, or an FmgrInfo */
+	const void *callee;			/* a QueryDesc that is starting, or an
+								 * FmgrInfo */
 	OpenQuery  *running;		/* in ExecutorRun() */
-	XidRange	range;			/* of the active snapshot, unless that is a query's */
+	XidRange	range;			/* of the active snapshot, unless that is a
+								 * query's */
 	int			level;			/* of subtransactions */
 	uint8		calls;
 	uint8		kind;			/* a UtilityKind */
@@ -260,7 +262,10 @@ hold_for_calls(int calls)
 	if ((calls & CALLS_STABLE) == 0 || IsolationUsesXactSnapshot())
 		return HOLD_NONE;
 
-	/* An expression that a function keeps is given snapshots that we don't see. */
+	/*
+	 * An expression that a function keeps is given snapshots that we don't
+	 * see.
+	 */
 	return xact.stays_read_only && (xact.cached_calls & CALLS_STABLE) == 0 ? HOLD_NONE : HOLD_STABLE_FUNCTION;
 }
 
@@ -459,7 +464,10 @@ sc_leave(int outer)
 {
 	catch_up();
 
-	/* A nested query is about to end, and a utility command may have ended any. */
+	/*
+	 * A nested query is about to end, and a utility command may have ended
+	 * any.
+	 */
 	if (outer > 0 || frames[1].kind != UTILITY_NONE)
 		xact.is_current = false;
 	return_to(outer);

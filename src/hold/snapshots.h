@@ -18,8 +18,10 @@ typedef enum UtilityKind
 	UTILITY_NONE,
 	UTILITY_UNKNOWN,
 	UTILITY_OTHER_QUERIES,		/* it reads only through queries that we see */
-	UTILITY_READS,				/* it reads with the active one, and takes none */
-	UTILITY_DDL,				/* it also takes some, for tables it has locked */
+	UTILITY_READS,				/* it reads with the active one, and takes
+								 * none */
+	UTILITY_DDL,				/* it also takes some, for tables it has
+								 * locked */
 	UTILITY_ONE_QUERY,			/* it gives the active one to a query */
 	UTILITY_QUERY_THEN_DDL,
 } UtilityKind;

@@ -24,7 +24,8 @@ typedef struct TableHold
 {
 	Oid			relid;
 	uint8		reason;			/* a HoldReason */
-	uint8		range;			/* the snapshots that hold it, as a slot's index */
+	uint8		range;			/* the snapshots that hold it, as a slot's
+								 * index */
 } TableHold;
 
 /* What must be known of a table to tell whether it is held */

@@ -119,7 +119,10 @@ judge_ranges(Verdict *verdict, const XidAges *ages)
 		if (xmax < xmin)
 			continue;
 
-		/* A transaction that could get the error of chain_guard.c must be older. */
+		/*
+		 * A transaction that could get the error of chain_guard.c must be
+		 * older.
+		 */
 		if (xmax < (state->may_lock_keys ? ages->old : ages->fairly_old) && state->ranges[i].hold == HOLD_NONE)
 			verdict->passed |= 1 << i;
 		if (xmax < ages->old)

@@ -20,7 +20,8 @@ typedef struct Sweep
 	uint64		running_for;	/* the same, for the one that has begun */
 	BlockNumber next;
 	BlockNumber left;
-	uint32		barren;			/* pages on disk since one had anything to remove */
+	uint32		barren;			/* pages on disk since one had anything to
+								 * remove */
 	TimestampTz began;
 	TimestampTz rests_until;
 } Sweep;

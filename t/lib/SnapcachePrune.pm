@@ -133,8 +133,9 @@ sub outcome
 	churn($node, $table);
 	wait_until(
 		sub {
+			# Snapshots that are taken anew look alike until something commits.
 			$outcome = $watch->query_safe(
-				"SELECT CASE WHEN removed >= $before + 100 THEN 'passed' WHEN holder_pid = $pid THEN reason END $status");
+				"SELECT pg_current_xact_id() \\gset\nSELECT CASE WHEN removed >= $before + 100 THEN 'passed' WHEN holder_pid = $pid THEN reason END $status");
 
 			# This is also said of a backend that a busy machine has left waiting.
 			$outcome ne '' && ($outcome !~ /about to take a new snapshot/ || do { give_time($node); removed($node, $table) < $before + 100 });

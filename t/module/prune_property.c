@@ -70,7 +70,7 @@ typedef struct History
 	Version		versions[NUM_ROWS + NUM_XIDS];
 	int			nreaders;
 	Reader		readers[NUM_READERS];
-	Survey survey;
+	Survey		survey;
 	int64		beyond_stock;	/* versions removed that stock would have kept */
 } History;
 
@@ -204,7 +204,7 @@ lower_limit(const Reader *reader, const bool *is_passed_writer)
 static void
 make_survey(void)
 {
-	Survey *survey = &history.survey;
+	Survey	   *survey = &history.survey;
 	bool		is_passed_writer[NUM_XIDS] = {0};
 	Reader		present;
 
