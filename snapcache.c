@@ -28,6 +28,7 @@
 #include "overflow/room.h"
 #include "prune/changed_pages.h"
 #include "prune/changed_tables.h"
+#include "prune/insert_page.h"
 #include "prune/list.h"
 #include "prune/self_check.h"
 #include "prune/tables.h"
@@ -64,6 +65,7 @@ request_shmem(void)
 	sc_databases_shmem_request();
 	sc_changed_pages_shmem_request();
 	sc_changed_tables_shmem_request();
+	sc_insert_pages_shmem_request();
 	sc_self_check_shmem_request();
 }
 
@@ -89,6 +91,7 @@ startup_shmem(void)
 	sc_databases_shmem_init();
 	sc_changed_pages_shmem_init();
 	sc_changed_tables_shmem_init();
+	sc_insert_pages_shmem_init();
 	sc_self_check_shmem_init();
 	LWLockRelease(AddinShmemInitLock);
 

@@ -18,6 +18,7 @@
 
 #include "prune/changed_pages.h"
 #include "prune/changed_tables.h"
+#include "prune/insert_page.h"
 #include "prune/list.h"
 #include "prune/watch_writes.h"
 
@@ -168,12 +169,26 @@ may_change_listed(ModifyTableState *modify)
 	return false;
 }
 
+static pg_noinline void
+before_insert(Relation table)
+{
+	const PrunedDatabase *database;
+
+	if (table->rd_rel->relkind != RELKIND_RELATION || !OidIsValid(sc_listed_as(RelationGetRelid(table))))
+		return;
+	database = sc_my_database(false);
+	if (database != NULL && database->takes_pages)
+		sc_share_insert_page(table);
+}
+
 static void
 watch_node(PlanState *node)
 {
 	MemoryContext context = node->state->es_query_cxt;
 	Watch	   *watch;
 
+	if (((ModifyTableState *) node)->operation == CMD_INSERT && sc_databases->workers != 0)
+		before_insert(((ModifyTableState *) node)->resultRelInfo->ri_RelationDesc);
 	if (!may_change_listed(castNode(ModifyTableState, node)))
 		return;
 

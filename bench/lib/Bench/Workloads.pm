@@ -60,7 +60,7 @@ my @OVERFLOW = (writers => 1, subxacts => 100, @RANGES);
 my @BATCH = (@OVERFLOW, subxacts => 50_000);
 my @ON_STANDBY = (standby => 1, mix => ['range@1']);
 my @AGED = (extra => 1, churn_gap => 8, targets => { observing => 'no loss' });
-my @ROOM = (observing => 2, 'observing 15' => 3, 'observing 16' => 3);
+my @ROOM = (observing => 2, 'observing 15' => 2.6, 'observing 16' => 2.6);
 my @BATCH_ROOM = (observing => 2, 'observing 15' => 2.6, 'observing 16' => 2.6);
 my @DUMP = (
 	scenario => 'backend-time',
