@@ -72,6 +72,31 @@ note_step(Standstill *standstill, LocalTransactionId lxid, uint64 step, Transact
 	standstill->since = now;
 }
 
+/* Make up what a void slot would say, and return whether it is settled. */
+static bool
+infer_state(PGPROC *proc, const Hookless *work, TransactionId xmax, SlotState *state)
+{
+	volatile PGPROC *present = proc;
+	XidRange	range = {present->xmin, xmax, HOLD_NONE};
+	TableHold	locked = {InvalidOid, HOLD_DDL, WHOLE_TRANSACTION};
+
+	memset(state, 0, sizeof(SlotState));
+	state->imported = work->imported;
+	if (work->kind == HOOKLESS_UNKNOWN)
+	{
+		state->hold = (present->wait_event_info & 0xFF000000) == PG_WAIT_LOCK ? HOLD_UNSETTLED : HOLD_UNKNOWN;
+		state->xid_hold = state->hold;
+		return false;
+	}
+
+	/* For one that reads nothing, the range only tells its age. */
+	if (TransactionIdIsValid(range.xmin))
+		state->ranges[state->nranges++] = range;
+	if (work->kind == HOOKLESS_DDL)
+		state->tables[state->ntables++] = locked;
+	return true;
+}
+
 /*
  * Copy a process's slot.  With "to_pass" the backend is told that the caller may
  * remove versions around these ranges.
@@ -115,6 +140,6 @@ sc_read_slot(PGPROC *proc, TimestampTz now, bool to_pass, SlotCopy *copy)
 	SpinLockRelease(&slot->mutex);
 
 	if (copy->inferred)
-		copy->settled = sc_infer_state(proc, &work, standstill.next_xid, &copy->state);
+		copy->settled = infer_state(proc, &work, standstill.next_xid, &copy->state);
 	copy->stalled_since = copy->settled && copy->state.hold == HOLD_NONE ? now : standstill.since;
 }

@@ -14,11 +14,14 @@
  */
 #include "postgres.h"
 
+#include "access/transam.h"
 #include "commands/progress.h"
+#include "miscadmin.h"
 #include "replication/walsender.h"
 #include "utils/backend_status.h"
 #include "utils/wait_event.h"
 
+#include "compat.h"
 #include "hold/hookless.h"
 
 /* Keeps these steps apart from a slot's count */
@@ -110,31 +113,7 @@ sc_hookless_work(PGPROC *proc, LocalTransactionId lxid)
 	pg_read_barrier();
 	if (sc_proc_lxid(present) != lxid)
 		work.kind = HOOKLESS_UNKNOWN;
+	work.imported = is_walsender(proc);
 	work.step = HOOKLESS_STEP | (work.kind == HOOKLESS_UNKNOWN ? 0 : work.step << 2 | work.kind);
 	return work;
-}
-
-/* Make up what its slot would say, and return whether it is settled. */
-bool
-sc_infer_state(PGPROC *proc, const Hookless *work, TransactionId xmax, SlotState *state)
-{
-	volatile PGPROC *present = proc;
-	XidRange	range = {present->xmin, xmax, HOLD_NONE};
-	TableHold	locked = {InvalidOid, HOLD_DDL, WHOLE_TRANSACTION};
-
-	memset(state, 0, sizeof(SlotState));
-	state->imported = is_walsender(proc);
-	if (work->kind == HOOKLESS_UNKNOWN)
-	{
-		state->hold = (present->wait_event_info & 0xFF000000) == PG_WAIT_LOCK ? HOLD_UNSETTLED : HOLD_UNKNOWN;
-		state->xid_hold = state->hold;
-		return false;
-	}
-
-	/* For one that reads nothing, the range only tells its age. */
-	if (TransactionIdIsValid(range.xmin))
-		state->ranges[state->nranges++] = range;
-	if (work->kind == HOOKLESS_DDL)
-		state->tables[state->ntables++] = locked;
-	return true;
 }

@@ -8,7 +8,7 @@
 #ifndef SNAPCACHE_HOLD_HOOKLESS_H
 #define SNAPCACHE_HOLD_HOOKLESS_H
 
-#include "hold/backend_slot.h"
+#include "storage/proc.h"
 
 typedef enum HooklessKind
 {
@@ -22,9 +22,9 @@ typedef struct Hookless
 {
 	HooklessKind kind;
 	uint64		step;			/* changes when it may have a new snapshot */
+	bool		imported;		/* as in SlotState */
 } Hookless;
 
 extern Hookless sc_hookless_work(PGPROC *proc, LocalTransactionId lxid);
-extern bool sc_infer_state(PGPROC *proc, const Hookless *work, TransactionId xmax, SlotState *state);
 
 #endif							/* SNAPCACHE_HOLD_HOOKLESS_H */

@@ -65,7 +65,7 @@ my @LOADS = (
 	'queue' => { queue(1000), stock => 1, target => 0.55, writer_target => 0.8, overlap_target => 0.4 },
 	'queue-long' => { queue(1000), @LONG },
 	'queue-timeline' => { queue(1000), timeline => [ 8, 24, 8 ] },
-	'long-queue' => { queue(20_000), holders => ['pg_dump'], stock => 1 },
+	'long-queue' => { queue(20_000), holders => ['pg_dump'] },
 	'short-queue' => { queue(20), target => 0.8 },
 	'short-queue-long' => { queue(20), @LONG },
 	'corner' => { corner(1, 0) },
