@@ -90,7 +90,7 @@ for my $case (
 		{
 			my ($type, $length) = unpack 'aN', $head;
 
-			read($socket, my $body, $length - 4) // die "could not read: $!";
+			defined read($socket, my $body, $length - 4) or die "could not read: $!";
 			$rows .= $type eq 'D' ? substr($body, 6) : $type eq 'E' ? $body : '';
 			last if $type eq 'Z';
 		}
