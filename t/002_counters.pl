@@ -52,9 +52,9 @@ $committer->query_safe(q{ROLLBACK PREPARED 'p'});
 is(counter($watch, 'invalidations'), 2, 'ROLLBACK PREPARED does');
 
 my ($per_slot, $map, $pruning) = split /\|/, $watch->query_safe(
-	q{SELECT sum(size) FILTER (WHERE name !~ 'map|pruned|changed') / 500,
+	q{SELECT sum(size) FILTER (WHERE name !~ 'map|prun|changed|backends|removed|insert|clock') / 500,
 		coalesce(sum(size) FILTER (WHERE name ~ 'map'), 0),
-		sum(size) FILTER (WHERE name ~ 'pruned|changed|readers')
+		sum(size) FILTER (WHERE name ~ 'prun|changed|backends|removed|insert|clock')
 	  FROM pg_shmem_allocations WHERE name ~ '^snapcache'});
 cmp_ok($per_slot, '<=', incremental() ? 2048 : 1024, 'memory per connection');
 cmp_ok($map, '<=', incremental() ? 32 * 1024 * 1024 : 0, 'fixed memory');

@@ -136,6 +136,16 @@ for my $case (
 	$session->quit;
 }
 {
+	sql(q{CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE division_by_zero; END';
+		CREATE TRIGGER d BEFORE DELETE ON triggered FOR EACH ROW EXECUTE FUNCTION refuse()});
+	my ($session, $pid) = begin_with($node, 'SELECT; BEGIN; SAVEPOINT s');
+
+	error_of($session, 'DELETE FROM triggered');
+	$session->query_safe('ROLLBACK TO s; DECLARE c CURSOR FOR SELECT; UPDATE hot SET n = 0 WHERE id = 0');
+	is_passed($node, 'hot', $pid, 'one whose trigger has failed, after a later write,');
+	$session->quit;
+}
+{
 	my ($reader, $pid) = begin_with($node, DUMP . 'TABLE shapes');
 
 	is_passed($node, 'shapes', $pid, 'in a table with a GiST index, a reader with no scan open');

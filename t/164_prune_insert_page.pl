@@ -1,5 +1,5 @@
 
-# In a table that is being pruned, backends insert into the same page.
+# In a listed table, backends insert into the same page.
 #
 # needs: only-stock one-run
 

@@ -123,7 +123,7 @@ take_over(QueryDesc *query, PlainStep step, bool is_named)
 
 	if (step == PLAIN_RUNNING)
 	{
-		open->has_gaps = true;
+		open->has_gaps = !sc_changes_rows(query);
 		(void) sc_enter_run(query, 0);
 	}
 	else if (step == PLAIN_FINISHING)
@@ -132,9 +132,6 @@ take_over(QueryDesc *query, PlainStep step, bool is_named)
 		open->held.count = 0;
 	else if (open != NULL && !sc_changes_rows(query))
 		sc_open_portal(open, is_named);
-
-	/* A subtransaction may have begun since, but those calls were outside it. */
-	frames[1].level = 1;
 }
 
 static pg_noinline void
@@ -477,8 +474,12 @@ sc_leave(int outer)
 void
 sc_enter_subtransaction(void)
 {
-	if (!is_tracking() && sc_plain.query != NULL)
-		begin_tracking();
+	if (is_tracking() || sc_plain.query == NULL)
+		return;
+	begin_tracking();
+
+	/* If the query is in a call, that began outside this subtransaction. */
+	frames[1].level = GetCurrentTransactionNestLevel() - 1;
 }
 
 /* Called when a subtransaction aborts */

@@ -1,11 +1,11 @@
 /*-------------------------------------------------------------------------
  *
  * insert_page.c
- *	  Having all backends insert into the same page of a table that is being pruned.
+ *	  Having all backends insert into the same page of a listed table.
  *
- * Beside an old transaction a stock table has no free space, and all backends append to its last
- * page.  Once we have made room, the free space map gives each a page of its own, and neighbouring
- * keys end up far apart.  A queue's readers would then change pages for each job that they step over.
+ * The free space map gives each backend a page of its own, so neighbouring keys end up far
+ * apart.  A queue's readers would then change pages for each job that an old transaction has
+ * seen, and that they must step over.  Those were inserted before it began.
  *
  * So a backend that has had to find a new page tells the others, who adopt it.  That is only a
  * hint: core checks for room as on any page.

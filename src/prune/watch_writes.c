@@ -172,12 +172,7 @@ may_change_listed(ModifyTableState *modify)
 static pg_noinline void
 before_insert(Relation table)
 {
-	const PrunedDatabase *database;
-
-	if (table->rd_rel->relkind != RELKIND_RELATION || !OidIsValid(sc_listed_as(RelationGetRelid(table))))
-		return;
-	database = sc_my_database(false);
-	if (database != NULL && database->takes_pages)
+	if (table->rd_rel->relkind == RELKIND_RELATION && OidIsValid(sc_listed_as(RelationGetRelid(table))))
 		sc_share_insert_page(table);
 }
 
@@ -187,7 +182,7 @@ watch_node(PlanState *node)
 	MemoryContext context = node->state->es_query_cxt;
 	Watch	   *watch;
 
-	if (((ModifyTableState *) node)->operation == CMD_INSERT && sc_databases->workers != 0)
+	if (((ModifyTableState *) node)->operation == CMD_INSERT && sc_pruning_is_in_use())
 		before_insert(((ModifyTableState *) node)->resultRelInfo->ri_RelationDesc);
 	if (!may_change_listed(castNode(ModifyTableState, node)))
 		return;
