@@ -17,6 +17,14 @@ my $pruned = qr/^40001 .*concurrent pruning/;
 
 sub value { return $node->safe_psql('postgres', 'SELECT n FROM hot WHERE id = 1'); }
 
+sub configure
+{
+	my ($setting) = @_;
+
+	$node->safe_psql('postgres', "ALTER SYSTEM SET $setting; SELECT pg_reload_conf()");
+	return;
+}
+
 sub begin { return begin_with($node, @_); }
 
 # A write under READ COMMITTED follows the chain to the latest version.
@@ -249,6 +257,9 @@ is_passed($node, 'parent', $pid, 'a transaction that is read-only for now');
 $node->safe_psql('postgres', q{DELETE FROM parent; VACUUM parent; SELECT snapcache_prune_remove('parent')});
 is_passed($node, $table, $pid, 'in another table it');
 
+# No worker tells the importers that they have been passed.
+configure('snapcache.enabled = off');
+wait_until(sub { pruners($node) == 0 });
 my ($importer) = begin("BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT '$exported'; SAVEPOINT s");
 my $walsender = $node->background_psql('postgres', replication => 'database');
 $walsender->query_safe("BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT '$exported'; SAVEPOINT s");
@@ -266,6 +277,7 @@ for my $case (
 }
 is($session->query_safe('ROLLBACK TO s; SELECT count(*) FROM parent'), 3, 'and the rows can still be read');
 $_->quit for $session, $exporter, $importer, $walsender;
+configure('snapcache.enabled = on');
 
 # MERGE follows the chain on older minor releases.
 $node->append_conf('postgresql.conf', "shared_preload_libraries = '$ENV{SNAPCACHE_TEST_MODULE}, snapcache'");
@@ -280,12 +292,15 @@ like(error_of($session, 'MERGE INTO hot USING (SELECT) s ON true WHEN MATCHED TH
 	$pruned, 'MERGE is stopped before the gap');
 $session->quit;
 
-# A short transaction never meets the guard.
-$node->safe_psql('postgres', q{ALTER SYSTEM SET snapcache.debug_prune_min_age = '1h'});
-$node->restart;
+# A short transaction never meets the guard, although a worker runs for another.
+my ($dump, $dump_pid) = begin(DUMP . 'SELECT');
+is_passed($node, $table, $dump_pid, 'a dump');
+configure(q{snapcache.debug_prune_min_age = '1h'});
+give_time($node);
 ($session, $pid) = begin('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT');
-churn($node, $table) for 1 .. 10;
+churn($node, $table);
+give_time($node);
 is(error_of($session, 'SELECT FROM hot FOR KEY SHARE'), 'none', 'a young transaction is not passed');
-$session->quit;
+$_->quit for $session, $dump;
 
 done_testing();

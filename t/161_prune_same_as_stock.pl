@@ -118,9 +118,12 @@ sql(qq{
 	CREATE TABLE counted AS SELECT '0'::counting});
 for my $sql ('SELECT count_later()', 'TABLE counted', 'COPY counted TO STDOUT')
 {
-	my $session = session($node, DUMP);
+	my $session = session($node, DUMP . 'SELECT');
 
-	is(through_gates($session, $sql, \&let_prune, \&let_prune), 3, "C code has its rows in $sql");
+	# Be quick, or it would soon be taken for stalled, and hold everything for that.
+	is_passed($node, 'hot', 0, 'before it calls C code, a transaction');
+	is(through_gates($session, $sql, sub { sql('UPDATE hot SET n = n + 1;' x 8) }, \&let_prune),
+		3, "C code has its rows in $sql");
 	is_passed($node, 'hot', 0, 'afterwards its transaction');
 	$session->quit;
 }
