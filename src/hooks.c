@@ -124,7 +124,8 @@ before_tracked_run(QueryDesc *query, uint64 count)
 	int			outer = sc_enter_run(query, count);
 	const OpenQuery *open = sc_find_open_query(query);
 
-	if (open == NULL || unlikely(open->held.has_unpinned_scan))
+	/* The search for such scans ends at one of an extension's. */
+	if (open == NULL || unlikely(open->held.has_unpinned_scan || (open->calls & CALLS_C) != 0))
 		sc_recheck_scans(query);
 	return outer;
 }

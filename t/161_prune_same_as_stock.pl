@@ -191,20 +191,51 @@ sub wait_for_lock_on
 
 # GiST has read its entries ahead, and VACUUM then finds their page all-visible.
 {
-	sql(q{CREATE TABLE shapes AS SELECT point(i, i) p FROM generate_series(1, 3) i;
-		CREATE INDEX ON shapes USING gist (p); SELECT snapcache_prune_add('shapes'); VACUUM shapes});
-	my $reader = session($node, DUMP . 'SET enable_seqscan = off; SET enable_bitmapscan = off; SELECT');
+	my $by_index = 'SET enable_seqscan = off; SET enable_bitmapscan = off;';
+	my $shapes = q{FROM shapes WHERE p <@ box '(0,0),(99,99)'};
+	my $nearest = "$shapes ORDER BY p <-> point '(0,0)'";
 
-	sql('INSERT INTO shapes SELECT point(i, i) FROM generate_series(11, 20) i; DELETE FROM shapes WHERE p[0] > 10');
-	wait_until(sub { removed($node, 'shapes') == 10 });
-	$reader->query_safe(q{DECLARE c CURSOR FOR SELECT p FROM shapes WHERE p <@ box '(0,0),(99,99)' ORDER BY p <-> point '(0,0)'; MOVE c});
-	sql('VACUUM shapes');
-	is($reader->query_safe('FETCH ALL c'), "(2,2)\n(3,3)", 'an index-only scan returns no row that was removed before it began');
-	$reader->quit;
+	sql(q{CREATE TABLE shapes AS SELECT point(i, i) p FROM generate_series(1, 3) i;
+		CREATE INDEX ON shapes USING gist (p); SELECT snapcache_prune_add('shapes'); VACUUM shapes;
+		CREATE EXTENSION file_fdw; CREATE SERVER files FOREIGN DATA WRAPPER file_fdw;
+		CREATE FOREIGN TABLE nothing (p point) SERVER files OPTIONS (filename '/dev/null')});
+	for my $case (
+		[ "SELECT p $nearest", "(2,2)\n(3,3)", 'an index-only scan returns no row that was removed before it began' ],
+		[ "TABLE nothing UNION ALL (SELECT p $nearest)", "(2,2)\n(3,3)", 'nor does one that follows a foreign scan' ],
+		[ "SELECT 60 / (15 - p[0])::int $nearest", "4\n5", 'and no expression meets such a row' ])
+	{
+		my ($query, $expected, $name) = @$case;
+		my $goal = removed($node, 'shapes') + 10;
+		my $reader = session($node, DUMP . "$by_index SELECT");
+
+		sql('INSERT INTO shapes SELECT point(i, i) FROM generate_series(11, 20) i; DELETE FROM shapes WHERE p[0] > 10');
+		wait_until(sub { removed($node, 'shapes') == $goal });
+		$reader->query_safe("DECLARE c CURSOR FOR $query; MOVE c");
+		sql('VACUUM shapes');
+		is($reader->query_safe('FETCH ALL c'), $expected, $name);
+		$reader->quit;
+	}
 
 	sql('ALTER TABLE shapes ADD n int; UPDATE shapes SET n = 1');
-	is(sql(q{SET enable_seqscan = off; SET enable_bitmapscan = off; SELECT count(p) FROM shapes WHERE p <@ box '(0,0),(9,9)'}),
-		3, 'and misses none that has had a HOT update');
+	is(sql("$by_index SELECT count(p) $shapes"), 3, 'it misses no row that has had a HOT update');
+	is( sql("$by_index INSERT INTO other SELECT p[0], (SELECT count(p) $shapes) $shapes
+			ON CONFLICT (id) DO UPDATE SET n = excluded.n RETURNING n"),
+		"3\n3\n3",
+		'and can feed an upsert');
+}
+
+# The first query after a procedure's COMMIT is not all that its client has sent.
+{
+	my $session = session($node, 'SELECT');
+	my $expected = sql('SELECT n FROM hot WHERE id = 1') + 1050;
+
+	through_gates(
+		$session, q{DO 'DECLARE c refcursor; r record; BEGIN COMMIT;
+			OPEN c SCROLL FOR SELECT id FROM hot WHERE id = 1 AND gate() = 0; MOVE FORWARD ALL FROM c; FETCH FIRST FROM c INTO r;
+			UPDATE hot SET n = n + 1000 WHERE CURRENT OF c; END'},
+		\&let_prune);
+	is(sql('SELECT n FROM hot WHERE id = 1'), $expected, "an update through a procedure's cursor is not lost");
+	$session->quit;
 }
 
 sql(q{

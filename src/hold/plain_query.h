@@ -43,6 +43,9 @@ typedef struct PlainQuery
 
 extern PlainQuery sc_plain;
 
+/* The portal of the CALL or DO that the client has sent, while that runs */
+extern Portal sc_procedure;
+
 /* Is this query all of its portal's statement? */
 static inline bool
 sc_is_whole_statement(const QueryDesc *query)
@@ -57,7 +60,7 @@ sc_plain_before_start(QueryDesc *query)
 {
 	LocalTransactionId lxid = sc_proc_lxid(MyProc);
 
-	if (unlikely(!sc_plain.is_client || sc_plain.tracked_lxid == lxid || IsolationUsesXactSnapshot() ||
+	if (unlikely(!sc_plain.is_client || sc_procedure != NULL || sc_plain.tracked_lxid == lxid || IsolationUsesXactSnapshot() ||
 				 (sc_plain.query != NULL && sc_plain.lxid == lxid) || !sc_is_whole_statement(query)))
 		return false;
 

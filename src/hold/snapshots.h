@@ -8,8 +8,6 @@
 #ifndef SNAPCACHE_HOLD_SNAPSHOTS_H
 #define SNAPCACHE_HOLD_SNAPSHOTS_H
 
-#include "utils/portal.h"
-
 #include "hold/open_queries.h"
 
 /* What a utility command does with snapshots */
@@ -28,9 +26,6 @@ typedef enum UtilityKind
 
 /* Has the slot a hold that the end of the client's statement would release? */
 extern bool sc_has_statement_hold;
-
-/* The portal of the CALL or DO that the client has sent, while that runs */
-extern Portal sc_procedure;
 
 /* Each "enter" returns what the matching "leave" takes.  An error leaves too. */
 extern int	sc_enter_start(QueryDesc *query);

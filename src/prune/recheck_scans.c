@@ -24,8 +24,12 @@
 #include "prune/recheck_scans.h"
 #include "prune/tables.h"
 
-/* Core's function for every such node */
-static ExecProcNodeMtd index_only_scan = NULL;
+/* Takes the place of a scan's filter, so that no expression meets such a row */
+typedef struct Recheck
+{
+	ExprState	state;
+	ExprState  *filter;
+} Recheck;
 
 /* If core has looked for itself, the TID may be that of a later member of a HOT chain. */
 static bool
@@ -39,14 +43,11 @@ is_visible(IndexOnlyScanState *node)
 	return found || table_index_fetch_tuple_check(scan->heapRelation, &tid, scan->xs_snapshot, NULL);
 }
 
-static TupleTableSlot *
-fetch_visible(PlanState *node)
+static Datum
+recheck_row(ExprState *state, ExprContext *context, bool *isnull)
 {
-	TupleTableSlot *row = index_only_scan(node);
-
-	while (!TupIsNull(row) && !is_visible((IndexOnlyScanState *) node))
-		row = index_only_scan(node);
-	return row;
+	*isnull = false;
+	return BoolGetDatum(is_visible((IndexOnlyScanState *) state->parent) && ExecQual(((Recheck *) state)->filter, context));
 }
 
 static bool
@@ -62,11 +63,17 @@ needs_recheck(Relation index)
 static bool
 recheck_node(PlanState *node, void *unused)
 {
-	if (IsA(node, IndexOnlyScanState) && node->ExecProcNodeReal != fetch_visible &&
+	if (IsA(node, IndexOnlyScanState) && (node->qual == NULL || node->qual->evalfunc != recheck_row) &&
 		needs_recheck(((IndexOnlyScanState *) node)->ioss_RelationDesc))
 	{
-		index_only_scan = node->ExecProcNodeReal;
-		ExecSetExecProcNode(node, fetch_visible);
+		Recheck    *recheck = MemoryContextAllocZero(node->state->es_query_cxt, sizeof(Recheck));
+
+		NodeSetTag(&recheck->state, T_ExprState);
+		recheck->state.flags = EEO_FLAG_IS_QUAL;
+		recheck->state.evalfunc = recheck_row;
+		recheck->state.parent = node;
+		recheck->filter = node->qual;
+		node->qual = &recheck->state;
 	}
 	return planstate_tree_walker(node, recheck_node, NULL);
 }

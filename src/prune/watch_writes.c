@@ -12,6 +12,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "catalog/pg_am.h"
 #include "executor/executor.h"
 #include "lib/ilist.h"
 #include "utils/rel.h"
@@ -172,7 +173,8 @@ may_change_listed(ModifyTableState *modify)
 static pg_noinline void
 before_insert(Relation table)
 {
-	if (table->rd_rel->relkind == RELKIND_RELATION && OidIsValid(sc_listed_as(RelationGetRelid(table))))
+	if (table->rd_rel->relam == HEAP_TABLE_AM_OID && table->rd_rel->relkind == RELKIND_RELATION &&
+		OidIsValid(sc_listed_as(RelationGetRelid(table))))
 		sc_share_insert_page(table);
 }
 
