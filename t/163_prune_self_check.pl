@@ -33,12 +33,7 @@ is($node->safe_psql('postgres', $checks), 't|2', 'that is counted');
 like(slurp_file($node->logfile), qr/LOG: +snapcache has suspended pruning.*\n.*DETAIL: .*table "hot"/, 'and logged');
 
 $reader->query_safe('ROLLBACK;' . DUMP . 'SELECT');
-$node->poll_query_until('postgres', q{SELECT count(*) = 0 FROM pg_stat_activity WHERE backend_type = 'snapcache pruner'})
-  or die 'the worker stays';
-my $before = removed($node, 'hot');
-churn($node, 'hot');
-give_time($node);
-is(removed($node, 'hot'), $before, 'nothing more is removed');
+is_stopped($node, 'hot', 'nothing more is removed');
 like($node->safe_psql('postgres', 'SELECT reason FROM snapcache_pruning'), qr/suspended/, 'and the view says why');
 is($reader->query_safe('SELECT count(*) FROM hot'), 3, 'a new transaction works');
 $reader->quit;

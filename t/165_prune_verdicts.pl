@@ -42,12 +42,7 @@ $_->[0]->quit for @writers;
 (my $reader, $pid) = begin_with($node, DUMP . 'SELECT');
 is_passed($node, 'hot', $pid, 'a reader');
 $node->safe_psql('postgres', 'ALTER SYSTEM SET snapcache.enabled = off; SELECT pg_reload_conf()');
-$node->poll_query_until('postgres', q{SELECT count(*) = 0 FROM pg_stat_activity WHERE backend_type = 'snapcache pruner'})
-  or die 'the worker stays';
-my $before = removed($node, 'hot');
-churn($node, 'hot');
-give_time($node);
-is(removed($node, 'hot'), $before, 'with snapcache.enabled off, nothing is removed');
+is_stopped($node, 'hot', 'with snapcache.enabled off, nothing is removed');
 is(passes($pid), 'f', 'and the view says so');
 $reader->quit;
 

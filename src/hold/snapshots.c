@@ -64,6 +64,7 @@ typedef struct TransactionInfo
 	bool		stays_read_only;
 	bool		was_read_only;	/* while it could be passed */
 	bool		published;
+	bool		holds_any;		/* has the last publish() shown a hold? */
 	bool		is_current;		/* would publish() say the same again? */
 } TransactionInfo;
 
@@ -74,7 +75,6 @@ typedef struct StatementInfo
 	XidRange	range;			/* only tells how long the hold has lasted */
 } StatementInfo;
 
-bool		sc_has_statement_hold = false;
 Portal		sc_procedure = NULL;
 PlainQuery	sc_plain;
 
@@ -387,7 +387,7 @@ publish(bool at_call)
 
 	xact.was_read_only |= state.hold == HOLD_NONE && !state.may_lock_keys;
 	xact.published = xact.is_current = true;
-	sc_has_statement_hold = state.hold != HOLD_NONE || state.ntables > 0;
+	xact.holds_any = state.hold != HOLD_NONE || state.ntables > 0;
 	sc_slot_publish(&state, complete && at_call, complete && frame->settles);
 }
 
@@ -789,7 +789,7 @@ sc_release_statement(const QueryDesc *query)
 
 	if (open != NULL)
 	{
-		if (open->calls == 0 && !sc_has_statement_hold)
+		if (open->calls == 0 && !xact.holds_any)
 			return;
 		open->calls = open->held.count = 0;
 	}

@@ -24,9 +24,6 @@ typedef enum UtilityKind
 	UTILITY_QUERY_THEN_DDL,
 } UtilityKind;
 
-/* Has the slot a hold that the end of the client's statement would release? */
-extern bool sc_has_statement_hold;
-
 /* Each "enter" returns what the matching "leave" takes.  An error leaves too. */
 extern int	sc_enter_start(QueryDesc *query);
 extern OpenQuery *sc_leave_start(int outer, QueryDesc *query);

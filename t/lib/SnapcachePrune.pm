@@ -16,7 +16,7 @@ use Time::HiRes qw(usleep);
 our @EXPORT = qw(
   PRUNE_SETTINGS DUMP new_prune_node hot_table churn removed
   pruners pid_of outcome is_passed is_held_by close_gate at_gate error_of last_error
-  begin_with give_time);
+  begin_with give_time is_stopped);
 
 # A transaction is passed as soon as another has committed.
 use constant PRUNE_SETTINGS => "snapcache.debug_prune_min_age = 0\n";
@@ -172,6 +172,20 @@ sub is_held_by
 
 	local $Test::Builder::Level = $Test::Builder::Level + 1;
 	return like(outcome($node, $table, $pid), $reason, "$name is not passed");
+}
+
+# One test: the worker exits, and no other removes anything.
+sub is_stopped
+{
+	my ($node, $table, $name) = @_;
+
+	wait_until(sub { pruners($node) == 0 }) or die 'the worker stays';
+	my $before = removed($node, $table);
+	churn($node, $table);
+	give_time($node);
+
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+	return is(removed($node, $table), $before, $name);
 }
 
 sub close_gate
