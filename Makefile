@@ -15,7 +15,8 @@ VPATH := $(root)
 
 MODULE_big = snapcache
 OBJS = $(patsubst %.c,%.o,$(call sources,snapcache.c src/*.c src/*/*.c))
-PG_CPPFLAGS = -I$(root)/src
+PG_CPPFLAGS = -I$(root)/src -I$(libpq_srcdir)
+SHLIB_LINK_INTERNAL = $(libpq)
 PGFILEDESC = "snapcache - keep old transactions from slowing the server"
 
 EXTENSION = snapcache

@@ -118,4 +118,63 @@ LANGUAGE C STRICT STABLE PARALLEL SAFE;
 COMMENT ON FUNCTION snapcache_prune_checks() IS
     'snapshots that were tested against removed row versions, and how many saw one';
 
+CREATE FUNCTION snapcache_standby_holders(
+    OUT walsender_pid integer,
+    OUT standby text,
+    OUT pid integer,
+    OUT slot_name text,
+    OUT datid oid,
+    OUT usesysid oid,
+    OUT application_name text,
+    OUT xact_start timestamptz,
+    OUT query text
+)
+RETURNS SETOF record
+AS 'MODULE_PATHNAME'
+LANGUAGE C STRICT VOLATILE PARALLEL RESTRICTED ROWS 10;
+
+COMMENT ON FUNCTION snapcache_standby_holders() IS
+    'what the view snapcache_holders says of queries and slots on standbys';
+
+CREATE OR REPLACE VIEW snapcache_holders WITH (security_invoker) AS
+    SELECT h.kind,
+           CASE WHEN h.kind IN ('session', 'standby') THEN a.application_name
+                ELSE coalesce(h.gid, h.slot_name::text) END AS name,
+           h.age,
+           CASE h.kind WHEN 'session' THEN coalesce(a.xact_start, h.first_seen)
+                       ELSE coalesce(p.prepared, h.first_seen) END AS since,
+           d.datname,
+           CASE WHEN h.catalogs_only THEN 'catalogs' ELSE 'tables' END AS holds,
+           h.all_databases, h.pruning_passes, h.reason, h.command,
+           CASE h.kind
+               WHEN 'session' THEN
+                   'The session is disconnected, and its transaction is rolled back.'
+               WHEN 'prepared transaction' THEN
+                   'Run this in its database. Its changes are lost, so first ask its transaction manager whether it must be committed.'
+               WHEN 'standby' THEN CASE
+                   WHEN s.pid IS NOT NULL THEN
+                       'Run this on the standby. The session there is disconnected.'
+                   WHEN s.slot_name IS NOT NULL THEN
+                       'Run this on the standby. Whoever uses that slot may then need a new copy of the data.'
+                   ELSE
+                       'Run this on the standby, where queries may then be canceled and logical slots invalidated. To keep them, prune the slowed tables instead, with snapcache preloaded there too.'
+                   END
+               WHEN 'physical slot' THEN
+                   'WAL is no longer kept for its standby, which may then need a new base backup.'
+               WHEN 'logical slot' THEN
+                   'Its consumer loses the changes that it has not read, and must copy the data again.'
+           END AS consequence,
+           h.pid, h.slot_name, coalesce(a.usename, p.owner) AS usename, a.client_addr,
+           a.state, a.query, h.oldest_xid,
+           s.standby AS standby_name, s.pid AS standby_pid, s.slot_name AS standby_slot,
+           s.application_name AS standby_application, s.xact_start AS standby_xact_start,
+           s.query AS standby_query
+    FROM snapcache_horizons() h
+    LEFT JOIN pg_catalog.pg_stat_activity a ON a.pid = h.pid
+    LEFT JOIN pg_catalog.pg_prepared_xacts p
+        ON h.kind = 'prepared transaction' AND p.transaction = h.oldest_xid
+    LEFT JOIN pg_catalog.pg_database d ON d.oid = h.datid
+    LEFT JOIN snapcache_standby_holders() s ON s.walsender_pid = h.pid AND h.kind = 'standby' AND NOT h.catalogs_only
+    ORDER BY h.age DESC;
+
 COMMENT ON EXTENSION snapcache IS 'keep old transactions and many savepoints from slowing the server';

@@ -21,6 +21,7 @@
 #include "attach.h"
 #include "counters.h"
 #include "hold/backend_slot.h"
+#include "hold/standbys.h"
 #include "hold/xid_clock.h"
 #include "hooks.h"
 #include "overflow/missing_pages.h"
@@ -30,10 +31,17 @@
 #include "prune/changed_tables.h"
 #include "prune/insert_page.h"
 #include "prune/list.h"
+#include "prune/recheck_scans.h"
 #include "prune/self_check.h"
 #include "prune/tables.h"
 #include "settings.h"
 #include "sql_api.h"
+#include "standby/look.h"
+#include "standby/per_backend.h"
+#include "standby/replay.h"
+#include "standby/reporter.h"
+#include "standby/scans.h"
+#include "standby/uplink.h"
 #include "state.h"
 
 PG_MODULE_MAGIC;
@@ -67,6 +75,12 @@ request_shmem(void)
 	sc_changed_tables_shmem_request();
 	sc_insert_pages_shmem_request();
 	sc_self_check_shmem_request();
+	sc_recheck_shmem_request();
+	sc_reports_shmem_request();
+	sc_standbys_shmem_request();
+	sc_look_shmem_request();
+	sc_scans_shmem_request();
+	sc_uplink_shmem_request();
 }
 
 static void
@@ -93,6 +107,12 @@ startup_shmem(void)
 	sc_changed_tables_shmem_init();
 	sc_insert_pages_shmem_init();
 	sc_self_check_shmem_init();
+	sc_recheck_shmem_init();
+	sc_reports_shmem_init();
+	sc_standbys_shmem_init();
+	sc_look_shmem_init();
+	sc_scans_shmem_init();
+	sc_uplink_shmem_init();
 	LWLockRelease(AddinShmemInitLock);
 
 	sc_room_shmem_init();
@@ -113,6 +133,9 @@ _PG_init(void)
 	sc_cache_attach();
 	sc_missing_pages_attach();
 	sc_room_configure();
+	sc_detect_standby();
+	sc_replay_attach();
+	sc_register_reporter();
 	sc_install_hooks();
 	sc_sql_enable();
 

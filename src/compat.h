@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * compat.h
- *	  The differences between the supported majors, but for pruner/remove.c's.
+ *	  The differences between the supported majors, but for those in prune records.
  *
  *-------------------------------------------------------------------------
  */
@@ -33,21 +33,33 @@
 #define sc_init_buffer_tag(tag, rel, block) \
 	INIT_BUFFERTAG(*(tag), (rel)->rd_node, MAIN_FORKNUM, block)
 #define sc_pending_count(pending, name) ((pending)->t_counts.t_##name)
+#define SC_LOCATOR RelFileNode
+#define sc_locator_of(rel) ((rel)->rd_node)
+#define sc_tablespace_of(locator) ((locator).spcNode)
+#define sc_database_of(locator) ((locator).dbNode)
+#define sc_filenode_of(locator) ((locator).relNode)
 #else
 #define sc_init_buffer_tag(tag, rel, block) \
 	InitBufferTag(tag, &(rel)->rd_locator, MAIN_FORKNUM, block)
 #define sc_pending_count(pending, name) ((pending)->counts.name)
+#define SC_LOCATOR RelFileLocator
+#define sc_locator_of(rel) ((rel)->rd_locator)
+#define sc_tablespace_of(locator) ((locator).spcOid)
+#define sc_database_of(locator) ((locator).dbOid)
+#define sc_filenode_of(locator) ((locator).relNumber)
 #endif
 
 #if PG_VERSION_NUM < 160000
 #define sc_owns_table(relid) pg_class_ownercheck(relid, GetUserId())
 #define sc_permission_infos(plan) ((plan)->rtable)
 #define SC_PERMISSION_INFO RangeTblEntry
+#define sc_is_named_in_query(entry) ((entry)->requiredPerms != 0)
 #define sc_vacuum_defer_cleanup_age() vacuum_defer_cleanup_age
 #else
 #define sc_owns_table(relid) object_ownercheck(RelationRelationId, relid, GetUserId())
 #define sc_permission_infos(plan) ((plan)->permInfos)
 #define SC_PERMISSION_INFO RTEPermissionInfo
+#define sc_is_named_in_query(entry) ((entry)->perminfoindex != 0)
 #define sc_vacuum_defer_cleanup_age() 0
 #endif
 

@@ -10,6 +10,7 @@
  * 1. hold/, which tells pruning what this backend's snapshots are used for.  It
  *	 must know of a statement before any of that statement's work is done.
  * 2. prune/, which guards a query that writes and notes the pages that it changes.
+ *	 On a standby, standby/ instead notes the tables that a query reads.
  * 3. The observers: the sampler, dead_reads.c and overflow_log.c.  They change
  *	 nothing, and take the rest for part of the statement.
  * 4. room_slots.c, which must see the snapshot while it is still overflowed.
@@ -62,6 +63,10 @@
 #include "prune/self_check.h"
 #include "prune/stop.h"
 #include "prune/watch_writes.h"
+#include "standby/look.h"
+#include "standby/per_backend.h"
+#include "standby/receiver.h"
+#include "standby/scans.h"
 
 #define UTILITY_PARAMS \
 	PlannedStmt *pstmt, const char *queryString, bool readOnlyTree, ProcessUtilityContext context, \
@@ -86,6 +91,21 @@ after_tracked_start(QueryDesc *query, int eflags, int outer)
 {
 	if (sc_after_start(query, outer) && !(eflags & EXEC_FLAG_EXPLAIN_ONLY))
 		sc_guard_query(query);
+}
+
+static inline bool
+is_standby(void)
+{
+	return unlikely(sc_may_be_standby) && (sc_may_be_standby = RecoveryInProgress());
+}
+
+static pg_noinline void
+after_standby_start(QueryDesc *query, int eflags)
+{
+	if (!is_standby() || (eflags & EXEC_FLAG_EXPLAIN_ONLY) != 0)
+		return;
+	sc_begin_query_scan(query);
+	sc_recheck_scans(query, true);
 }
 
 static pg_noinline void
@@ -116,6 +136,8 @@ executor_start(QueryDesc *query, int eflags)
 		after_tracked_start(query, eflags, outer);
 	if (sc_changes_rows(query) && !(eflags & EXEC_FLAG_EXPLAIN_ONLY))
 		sc_watch_writes(query->estate, query->planstate);
+	else if (unlikely(sc_may_be_standby))
+		after_standby_start(query, eflags);
 }
 
 static pg_noinline int
@@ -126,7 +148,7 @@ before_tracked_run(QueryDesc *query, uint64 count)
 
 	/* The search for such scans ends at one of an extension's. */
 	if (open == NULL || unlikely(open->held.has_unpinned_scan || (open->calls & CALLS_C) != 0))
-		sc_recheck_scans(query);
+		sc_recheck_scans(query, false);
 	return outer;
 }
 
@@ -257,10 +279,15 @@ observe_utility(UTILITY_PARAMS)
 static pg_noinline void
 import_snapshot(UTILITY_PARAMS)
 {
+	char	   *name = pstrdup(strVal(&linitial_node(A_Const, ((VariableSetStmt *) pstmt->utilityStmt)->args)->val));
+
+	if (!FirstSnapshotSet)
+		sc_date_import(NULL);
 	sc_begin_import();
 	PG_ENSURE_ERROR_CLEANUP(sc_end_import, 0);
 	{
 		observe_utility(UTILITY_ARGS);
+		sc_date_import(name);
 	}
 	PG_END_ENSURE_ERROR_CLEANUP(sc_end_import, 0);
 	sc_end_import(0, 0);
@@ -288,9 +315,14 @@ run_command(UTILITY_PARAMS)
 	Node	   *statement = pstmt->utilityStmt;
 	NodeTag		tag = nodeTag(statement);
 	Oid			database;
+	OpenScan   *scan;
 	int			outer;
 
+	if (sc_starts_reports(statement))
+		sc_receive_reports((VariableSetStmt *) statement, context == PROCESS_UTILITY_TOPLEVEL);
+
 	outer = sc_before_utility(statement, context);
+	scan = is_standby() ? sc_begin_copy_scan(statement) : NULL;
 	database = sc_stop_worker_for(statement);
 	if (sc_is_our_label(statement))
 		sc_register_label_provider();
@@ -302,6 +334,7 @@ run_command(UTILITY_PARAMS)
 	else
 		observe_utility(UTILITY_ARGS);
 
+	sc_end_scan(scan);
 	if (tag == T_CopyStmt && sc_should_check() && ActiveSnapshotSet())
 		sc_check_removals(GetActiveSnapshot());
 	if (tag == T_DropdbStmt && OidIsValid(database))
@@ -349,6 +382,8 @@ access_with_work(ObjectAccessType access, Oid classId, Oid objectId, int subId, 
 {
 	if (access == OAT_FUNCTION_EXECUTE && sc_function_matters(objectId))
 		before_function(objectId);
+	else if (access == OAT_FUNCTION_EXECUTE && objectId == F_PG_SLEEP)
+		sc_expect_lingering();
 	else if (access == OAT_DROP && classId == RelationRelationId && subId == 0)
 		sc_before_drop(objectId);
 	else if (access == OAT_DROP && classId == ExtensionRelationId && objectId == get_extension_oid("snapcache", true))

@@ -73,6 +73,26 @@ sc_quote_name(const char *name)
 	return quoted.data;
 }
 
+/* For text in an unknown encoding, with \xNN for each byte that may not be in ours */
+char *
+sc_readable_text(const char *text)
+{
+	StringInfoData readable;
+
+	initStringInfo(&readable);
+	while (*text !='\0')
+	{
+		int			length = IS_HIGHBIT_SET(*text) ? printable_length(text) : 1;
+
+		if (length > 0)
+			appendBinaryStringInfo(&readable, text, length);
+		else
+			appendStringInfo(&readable, "\\x%02x", (unsigned char) *text);
+		text	  +=Max(length, 1);
+	}
+	return readable.data;
+}
+
 /* Can all of it be shown as it is? */
 bool
 sc_is_printable(const char *string)

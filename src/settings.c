@@ -28,6 +28,7 @@ int			snapcache_log_overflow_min_duration = 10000;
 int			snapcache_log_holder_min_duration = 300;
 int			snapcache_prune_max_tables = 4096;
 int			snapcache_prune_max_workers = 2;
+int			snapcache_prune_inactive_slot_age = -1;
 int			snapcache_prune_min_age = 1000;
 int			snapcache_share_min_xids = 256;
 int			snapcache_mark_idle_visits = 16384;
@@ -128,6 +129,12 @@ sc_define_settings(void)
 							"Each takes one of \"max_worker_processes\". If more need it, they take turns.",
 							&snapcache_prune_max_workers, 2, 1, MAX_PRUNE_WORKERS,
 							PGC_SIGHUP, 0, NULL, NULL, NULL);
+
+	DefineCustomIntVariable("snapcache.prune_inactive_slot_age",
+							"Sets the time after which pruning gets past a physical replication slot that is not in use.",
+							"-1 disables this. If its standby comes back, queries that were open there can be canceled.",
+							&snapcache_prune_inactive_slot_age, -1, -1, INT_MAX,
+							PGC_SIGHUP, GUC_UNIT_S, NULL, NULL, NULL);
 
 	DefineCustomIntVariable("snapcache.debug_prune_min_age",
 							"Sets the age from which pruning gets past any transaction that it can.",

@@ -31,6 +31,7 @@ extern int	snapcache_log_overflow_min_duration;
 extern int	snapcache_log_holder_min_duration;
 extern int	snapcache_prune_max_tables;
 extern int	snapcache_prune_max_workers;
+extern int	snapcache_prune_inactive_slot_age;
 extern int	snapcache_prune_min_age;
 extern int	snapcache_share_min_xids;
 extern int	snapcache_mark_idle_visits;

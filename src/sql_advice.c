@@ -30,6 +30,7 @@
 
 PG_FUNCTION_INFO_V1(snapcache_overflow_counts);
 PG_FUNCTION_INFO_V1(snapcache_horizons);
+PG_FUNCTION_INFO_V1(snapcache_standby_holders);
 PG_FUNCTION_INFO_V1(snapcache_dead_reads);
 
 static void
@@ -111,7 +112,7 @@ find_gid(TransactionId xid, SPITupleTable **prepared)
  * so no function of a user's must fit its calls better.
  */
 static char *
-ending_command(const Holder *holder, const char *gid)
+ending_command(const Holder *holder, const char *gid, const Culprit *culprit)
 {
 	switch (holder->kind)
 	{
@@ -120,6 +121,13 @@ ending_command(const Holder *holder, const char *gid)
 		case HOLDER_PREPARED:
 			return psprintf("ROLLBACK PREPARED %s;", sc_quote_literal(gid));
 		case HOLDER_STANDBY:
+			/* On the primary that pid or name is somebody else's. */
+			if (culprit != NULL && culprit->pid != 0)
+				return psprintf("SELECT pg_catalog.pg_terminate_backend(%d) WHERE pg_catalog.pg_is_in_recovery();", culprit->pid);
+			if (culprit != NULL && NameStr(culprit->slot)[0] != '\0')
+				return psprintf("SELECT pg_catalog.pg_drop_replication_slot(%s) WHERE pg_catalog.pg_is_in_recovery();",
+								sc_quote_literal(NameStr(culprit->slot)));
+
 			/* If its walsender were ended, it would connect again. */
 			return pstrdup("ALTER SYSTEM SET hot_standby_feedback = off; SELECT pg_catalog.pg_reload_conf();");
 		case HOLDER_PHYSICAL_SLOT:
@@ -170,7 +178,7 @@ put_holder(FunctionCallInfo fcinfo, const Holder *holder, const char *gid, const
 		BoolGetDatum(holder->kind != HOLDER_SESSION || TransactionIdIsValid(holder->xid)),
 		BoolGetDatum(reason == NULL),
 		text_or_zero(reason),
-		CStringGetTextDatum(ending_command(holder, gid)),
+		CStringGetTextDatum(ending_command(holder, gid, sc_visible_culprit(holder, conditions))),
 	};
 	bool		nulls[] = {
 		false, holder->pid == 0, gid == NULL, holder->proc != NULL, !OidIsValid(holder->database),
@@ -211,6 +219,55 @@ snapcache_horizons(PG_FUNCTION_ARGS)
 		put_holder(fcinfo, holder, gid, &conditions);
 	}
 	SPI_finish();
+
+	return (Datum) 0;
+}
+
+static void
+put_culprit(FunctionCallInfo fcinfo, const Holder *holder, const Culprit *culprit)
+{
+	Datum		values[] = {
+		Int32GetDatum(holder->pid),
+		CStringGetTextDatum(sc_readable_text(NameStr(culprit->standby))),
+		Int32GetDatum(culprit->pid),
+		CStringGetTextDatum(sc_readable_text(NameStr(culprit->slot))),
+		ObjectIdGetDatum(culprit->database),
+		ObjectIdGetDatum(culprit->role),
+		CStringGetTextDatum(sc_readable_text(NameStr(culprit->application))),
+		TimestampTzGetDatum(culprit->since),
+		CStringGetTextDatum(sc_readable_text(culprit->query)),
+	};
+	bool		is_none = culprit->pid == 0;
+	bool		nulls[] = {
+		false, false, is_none, NameStr(culprit->slot)[0] == '\0', is_none, is_none, is_none, culprit->since == 0, is_none,
+	};
+
+	StaticAssertStmt(lengthof(values) == lengthof(nulls), "each column needs a null flag");
+	put_row(fcinfo, lengthof(values), values, nulls);
+}
+
+/*
+ * For each standby among the holders, what it says is to blame
+ */
+Datum
+snapcache_standby_holders(PG_FUNCTION_ARGS)
+{
+	Conditions	conditions;
+	List	   *holders;
+	ListCell   *cell;
+
+	sc_require_preload();
+
+	InitMaterializedSRF(fcinfo, 0);
+	(void) sc_find_holders(true, &holders);
+	conditions = sc_read_conditions();
+	foreach(cell, holders)
+	{
+		const Culprit *culprit = sc_visible_culprit(lfirst(cell), &conditions);
+
+		if (culprit != NULL)
+			put_culprit(fcinfo, lfirst(cell), culprit);
+	}
 
 	return (Datum) 0;
 }

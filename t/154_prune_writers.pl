@@ -1,6 +1,6 @@
 
 # A transaction that has written is passed, although it holds every xmin at its xid.
-# Standbys are not passed, and keep it from being passed.
+# Standbys without snapcache are not passed, and keep it from being passed.
 #
 # needs: only-stock one-run
 
@@ -137,9 +137,10 @@ is_passed($node, $table, 0, "a slot's exported snapshot");
 is($node->safe_psql('postgres', DUMP . "SET TRANSACTION SNAPSHOT '$exported'; $look"), $expected, 'its importer has its rows');
 $walsender->quit;
 
-$node->safe_psql('postgres', q{SELECT pg_create_physical_replication_slot('slot')});
-is_held_for(qr/cancel queries on a standby/, 'with a physical slot, a writer');
-my $standby = new_standby($node, 'standby', conf => "hot_standby_feedback = on\nwal_receiver_status_interval = 1");
+$node->safe_psql('postgres', q{SELECT pg_create_physical_replication_slot('slot', true)});
+is_held_for(qr/cancel queries on the standby of a slot/, 'with a physical slot, a writer');
+my $standby = new_standby($node, 'standby',
+	conf => "shared_preload_libraries = ''\nhot_standby_feedback = on\nwal_receiver_status_interval = 1");
 $node->poll_query_until('postgres', 'SELECT count(backend_xmin) = 1 FROM pg_stat_replication') or die 'no feedback';
 $node->safe_psql('postgres', q{SELECT pg_drop_replication_slot('slot')});
 is_held_for(qr/cancel queries on a standby/, 'with a standby, a writer');
@@ -159,7 +160,7 @@ for my $through ('feedback', 'slot')
 	my $remote = session($standby, DUMP);
 	$expected = $remote->query_safe($look);
 	$reader = session($node, DUMP . 'SELECT');
-	is_held_for(qr/feedback/, "a standby's $through");
+	is_held_for(qr/does not report/, "a standby's $through");
 	$node->wait_for_catchup($standby);
 	is($remote->query_safe($look), $expected, 'its query is not canceled');
 	$_->quit for $remote, $reader;

@@ -10,9 +10,8 @@
 use strict;
 use warnings FATAL => 'all';
 
-use File::Basename qw(dirname);
-use IPC::Run;
 use PostgreSQL::Test::Utils;
+use SnapcacheLoad;
 use SnapcachePrune;
 use SnapcacheTest;
 use Test::More;
@@ -20,7 +19,6 @@ use Time::HiRes qw(usleep);
 
 my $rounds = $ENV{SNAPCACHE_FULL} ? 30 : 3;
 my $repeatable = 'BEGIN ISOLATION LEVEL REPEATABLE READ';
-my $folder = PostgreSQL::Test::Utils::tempdir();
 
 my $node = new_prune_node('node', conf => <<'CONF');
 wal_consistency_checking = heap2
@@ -29,13 +27,13 @@ max_connections = 40
 CONF
 my $parallel = $node->pg_version >= 16 ? 'debug_parallel_query' : 'force_parallel_mode';
 jump_to_wraparound($node, 1500);
-$node->safe_psql('postgres', slurp_file(dirname(__FILE__) . '/lib/prune_stress.sql'));
+create_books($node);
 
 # It follows only between the rounds, or no old writer would be passed.
 my $standby = new_standby($node, 'standby', conf => "shared_preload_libraries = ''");
 $standby->stop;
 
-my $transfer = "\\set a random(1, 40)\n\\set b random(1, 40)\n\\set n random(1, 100)\n";
+my $transfer = TRANSFER;
 
 # Single statements that must be passed, and that outlast those which are not
 my %long = (
@@ -65,48 +63,6 @@ my %scripts = (
 	adopter => [ 1, "$repeatable; SELECT; SAVEPOINT s; SET TRANSACTION READ ONLY;\n\\sleep 100 ms\nROLLBACK TO s; SELECT adopt(); END;" ],
 	vacuum => [ 1, "VACUUM accounts, counter, parents;\n\\sleep 200 ms" ]);
 
-sub start_load
-{
-	my @runs;
-
-	for my $name (sort keys %scripts)
-	{
-		my ($clients, $script) = @{ $scripts{$name} };
-		my $run = { name => $name, output => '' };
-
-		# pgbench wants a statement's end to be a line's.
-		unlink "$folder/$name";
-		append_to_file("$folder/$name", $script =~ s/; /;\n/gr . "\n");
-		local $ENV{PGAPPNAME} = $name;
-		$run->{harness} = IPC::Run::start(
-			[
-				$node->installed_command('pgbench'), qw(-n -M extended -T 86400 --verbose-errors),
-				'-c', $clients, '-f', "$folder/$name", $node->connstr('postgres')
-			],
-			'&>', \$run->{output});
-		push @runs, $run;
-	}
-	return @runs;
-}
-
-# Only a deadlock with DDL is in order.
-sub errors
-{
-	return join "\n", grep { !/deadlock detected/ } slurp_file($node->logfile) =~ /((?:ERROR|PANIC|TRAP):.*)/g;
-}
-
-sub wait_for_removals
-{
-	my ($count) = @_;
-	my $watch = session($node);
-	my $total = 'SELECT sum(removed) FROM snapcache_pruning';
-	my $goal = $watch->query_safe($total) + $count;
-	my $reached = wait_until(sub { usleep(100_000); errors() || $watch->query_safe($total) >= $goal });
-
-	$watch->quit;
-	return $reached;
-}
-
 # Wait until each long statement has been passed, and has come to its end.  Returns
 # those that have not.
 sub wait_for_long_statements
@@ -126,29 +82,18 @@ sub wait_for_long_statements
 			delete $awaited{$name} if $awaited{$name} && $awaited{$name} ne $start;
 		}
 	};
-	my $ended = wait_until(sub { usleep(100_000); $look->(); errors() || !%awaited });
+	my $ended = wait_until(sub { usleep(100_000); $look->(); errors_of($node) || !%awaited });
 
 	$watch->quit;
 	return join ' ', sort(keys %awaited), $ended ? () : '(timed out)';
 }
 
-sub final_state
-{
-	my ($server) = @_;
-
-	return $server->safe_psql(
-		'postgres', q{
-		SELECT by_seq(), by_index() = by_seq(), by_bitmap() = by_seq(),
-			(SELECT count(*) FROM children WHERE parent NOT IN (SELECT id FROM parents)),
-			(SELECT count(*) FROM verify_heapam('accounts', check_toast => true))});
-}
-
 for my $round (1 .. $rounds)
 {
-	my @runs = start_load();
+	my @runs = start_load($node, %scripts);
 	my $exporter = session($node, DUMP);
 	my ($name, $seen) = split /\n/, $exporter->query_safe('SELECT pg_export_snapshot(); SELECT by_seq()');
-	my $reached = wait_for_removals(2000);
+	my $reached = wait_for_removals($node, 2000);
 	my $importer = session($node, DUMP . "SET TRANSACTION SNAPSHOT '$name'");
 
 	$exporter->quit;
@@ -158,17 +103,16 @@ for my $round (1 .. $rounds)
 	$node->psql('postgres', $_) for 'CREATE INDEX ON accounts (balance)', 'DROP INDEX accounts_balance_idx',
 	  $round % 3 ? 'REINDEX TABLE parents' : 'VACUUM FULL accounts',
 	  q{SELECT bt_index_check('accounts_pkey', true), bt_index_check('accounts_tag_idx', true)};
-	$reached &&= wait_for_removals(2000);
+	$reached &&= wait_for_removals($node, 2000);
 
 	ok($reached, "round $round: versions were removed");
 	is(wait_for_long_statements(), '', 'long statements were passed');
 	is($importer->query_safe('SELECT by_seq(); SELECT by_index()'), "$seen\n$seen", 'the oldest snapshot has its rows');
 	$importer->quit;
-	is(join(' ', map { $_->{name} } grep { $_->{harness}->pump_nb; $_->{output} =~ /aborted/ } @runs),
-		'', 'every client has kept going');
+	is(aborted_runs(@runs), '', 'every client has kept going');
 	is($node->safe_psql('postgres', 'SELECT checked > 0, mismatches FROM snapcache_prune_checks()'),
 		't|0', 'pruning has checked itself, and found no mismatch');
-	last unless is(errors(), '', 'nobody got an error');
+	last unless is(errors_of($node), '', 'nobody got an error');
 
 	$node->stop('immediate');
 	$_->{harness}->finish for @runs;

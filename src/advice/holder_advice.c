@@ -78,6 +78,48 @@ sc_may_see_verdict(const Holder *holder)
 	return holder->kind != HOLDER_SESSION || sc_may_see_holder_state(holder);
 }
 
+static bool
+is_in_the_way(const Culprit *culprit)
+{
+	return culprit->reason != HOLD_NONE && (!OidIsValid(culprit->database) || culprit->database == MyDatabaseId);
+}
+
+/* What a standby holds tables for, if it has said so and the user may know; or NULL */
+const Culprit *
+sc_visible_culprit(const Holder *holder, const Conditions *conditions)
+{
+	const Standby *standby = holder->kind == HOLDER_STANDBY && !holder->catalogs_only ?
+		sc_standby_of(conditions->standbys, holder->pid, &holder->slot) : NULL;
+	const Report *report = standby != NULL ? standby->report : NULL;
+	const Culprit *worst = NULL;
+
+	for (int i = 0; report != NULL && i < report->header.nculprits; i++)
+	{
+		const Culprit *culprit = &report->culprits[i];
+
+		if (worst == NULL || (is_in_the_way(culprit) != is_in_the_way(worst) ? is_in_the_way(culprit) :
+							  TransactionIdPrecedes(culprit->xmin, worst->xmin)))
+			worst = culprit;
+	}
+
+	if (worst == NULL || !sc_may_read_view("pg_catalog.pg_stat_activity", F_PG_STAT_GET_ACTIVITY))
+		return NULL;
+	return (OidIsValid(worst->role) ? sc_may_see_role(worst->role) : has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS)) ?
+		worst : NULL;
+}
+
+static void
+name_culprit(StringInfo text, const Holder *holder)
+{
+	Conditions	conditions = sc_read_conditions();
+	const Culprit *culprit = sc_visible_culprit(holder, &conditions);
+
+	if (culprit != NULL && culprit->pid != 0)
+		appendStringInfo(text, "process %d (application %s) on ", culprit->pid, sc_quote_name(NameStr(culprit->application)));
+	else if (culprit != NULL && NameStr(culprit->slot)[0] != '\0')
+		appendStringInfo(text, "slot %s on ", sc_quote_name(NameStr(culprit->slot)));
+}
+
 static char *
 name_standby(const Holder *holder)
 {
@@ -86,6 +128,7 @@ name_standby(const Holder *holder)
 	bool		is_visible = sc_look_up_walsender(holder->pid, names);
 
 	initStringInfo(&text);
+	name_culprit(&text, holder);
 	appendStringInfoString(&text, "a standby (");
 	if (holder->proc == NULL)
 		appendStringInfo(&text, "slot %s, ", sc_quote_name(NameStr(holder->slot)));
@@ -256,7 +299,8 @@ add_pruning(StringInfo text, const Outlook *outlook, Oid relid, List *holders)
 		appendStringInfo(text, " Pruning does not get past %s, because %s.",
 						 obstacle.holder->place == ((Holder *) linitial(holders))->place ? "that" :
 						 name_holder(obstacle.holder), sc_hold_text(obstacle.reason));
-		return end_oldest;
+		return obstacle.reason == HOLD_NO_REPORT || obstacle.reason == HOLD_WRITER_AND_STANDBY ?
+			"have that standby report its queries" : end_oldest;
 	}
 	if (!OidIsValid(sc_listed_as(relid)))
 	{

@@ -33,13 +33,18 @@ is_walsender(const PGPROC *proc)
 	return proc - ProcGlobal->allProcs >= MaxBackends - max_wal_senders;
 }
 
-/* NULL if it has none.  The array is in the order of the virtual xids. */
-static volatile PgBackendStatus *
-status_of(volatile PGPROC *proc)
+/*
+ * Its entry for pg_stat_activity.  NULL if it has none, or if we have none to go by.
+ * The array is in the order of the virtual xids.
+ */
+volatile PgBackendStatus *
+sc_status_of(volatile PGPROC *proc)
 {
 	int			index = sc_status_index(proc);
 
-	return MyBEEntry != NULL && index >= 0 ? MyBEEntry + (index - sc_status_index(MyProc)) : NULL;
+	if (MyBEEntry == NULL || MyProcNumber >= MaxBackends || index < 0)
+		return NULL;
+	return MyBEEntry + (index - sc_status_index(MyProc));
 }
 
 static bool
@@ -83,7 +88,7 @@ Hookless
 sc_hookless_work(PGPROC *proc, LocalTransactionId lxid)
 {
 	volatile PGPROC *present = proc;
-	volatile PgBackendStatus *status = status_of(proc);
+	volatile PgBackendStatus *status = sc_status_of(proc);
 	PGPROC	   *leader = present->lockGroupLeader;
 	Hookless	work = {HOOKLESS_UNKNOWN, 0};
 

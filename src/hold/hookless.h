@@ -9,6 +9,7 @@
 #define SNAPCACHE_HOLD_HOOKLESS_H
 
 #include "storage/proc.h"
+#include "utils/backend_status.h"
 
 typedef enum HooklessKind
 {
@@ -25,6 +26,7 @@ typedef struct Hookless
 	bool		imported;		/* as in SlotState */
 } Hookless;
 
+extern volatile PgBackendStatus *sc_status_of(volatile PGPROC *proc);
 extern Hookless sc_hookless_work(PGPROC *proc, LocalTransactionId lxid);
 
 #endif							/* SNAPCACHE_HOLD_HOOKLESS_H */

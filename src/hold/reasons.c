@@ -10,6 +10,9 @@
 #include "compat.h"
 #include "hold/reasons.h"
 
+#define HOW_TO_REPORT \
+	"preload snapcache there, and let its replication user connect to database \"postgres\" in pg_hba.conf; its log says what is missing"
+
 /* A clause for users, or NULL for HOLD_NONE */
 const char *
 sc_hold_text(HoldReason reason)
@@ -44,14 +47,22 @@ sc_hold_text(HoldReason reason)
 			return "a process holds a snapshot or transaction for something other than a client's query";
 		case HOLD_UNSETTLED:
 			return "a statement may be about to take a new snapshot, as when it waits for a table lock or has a volatile function that runs no query";
-		case HOLD_WALSENDER:
-			return "a standby's feedback or a replication connection holds back cleanup";
+		case HOLD_NO_REPORT:
+			return "a standby does not report its queries; " HOW_TO_REPORT;
+		case HOLD_STANDBY_BEHIND:
+			return "a standby with \"hot_standby_feedback\" is behind with its replay, and its next queries will need what it has not replayed";
+		case HOLD_INACTIVE_SLOT:
+			return "a replication slot is not in use, and its standby may still have queries; drop it, or set \"snapcache.prune_inactive_slot_age\"";
 		case HOLD_SLOT:
 			return "a replication slot holds back cleanup";
 		case HOLD_CATALOGS:
 			return "it holds only catalogs, which are not pruned";
 		case HOLD_WRITER_AND_STANDBY:
-			return "a transaction that has written is open, and passing it would cancel queries on a standby";
+			return "a transaction that has written is open, and passing it would cancel queries on a standby that does not report them; " HOW_TO_REPORT;
+		case HOLD_WRITER_AND_QUERY:
+			return "a transaction that has written is open, and passing it would cancel a query on a standby; snapcache_holders there says why";
+		case HOLD_WRITER_AND_INACTIVE_SLOT:
+			return "a transaction that has written is open, and passing it could cancel queries on the standby of a slot that is not in use; drop that, or set \"snapcache.prune_inactive_slot_age\"";
 		case HOLD_WRITER_AND_NEW_SLOT:
 			return "a transaction that has written is open while a logical replication slot is being created";
 		case HOLD_MANY_WRITERS:
@@ -68,6 +79,8 @@ sc_hold_text(HoldReason reason)
 			return "a cursor on this table is open, and could be used with WHERE CURRENT OF";
 		case HOLD_MAY_LOCK_KEYS:
 			return "a foreign key references this table, and a REPEATABLE READ transaction is open that is not READ ONLY";
+		case HOLD_STANDBY_SCAN:
+			return "a query or cursor on a standby is reading this table, and replay would have to wait for it";
 		case HOLD_OLD_MINOR:
 			return psprintf("pruning needs PostgreSQL %d.%d or later", PG_MAJORVERSION_NUM, SC_OLDEST_PRUNING_MINOR);
 		case HOLD_OLD_HEADERS:

@@ -8,6 +8,7 @@
 #ifndef SNAPCACHE_HOLD_REASONS_H
 #define SNAPCACHE_HOLD_REASONS_H
 
+/* A standby sends these, so a change needs another REPORT_PROTOCOL. */
 typedef enum HoldReason
 {
 	HOLD_NONE,
@@ -28,10 +29,14 @@ typedef enum HoldReason
 
 	/* These are seen from outside. */
 	HOLD_UNSETTLED,
-	HOLD_WALSENDER,
+	HOLD_NO_REPORT,
+	HOLD_STANDBY_BEHIND,
+	HOLD_INACTIVE_SLOT,
 	HOLD_SLOT,
 	HOLD_CATALOGS,
 	HOLD_WRITER_AND_STANDBY,
+	HOLD_WRITER_AND_QUERY,
+	HOLD_WRITER_AND_INACTIVE_SLOT,
 	HOLD_WRITER_AND_NEW_SLOT,
 	HOLD_MANY_WRITERS,
 
@@ -42,6 +47,7 @@ typedef enum HoldReason
 	HOLD_CURSOR,
 	HOLD_INDEX_ONLY_SCAN,
 	HOLD_MAY_LOCK_KEYS,
+	HOLD_STANDBY_SCAN,
 
 	/* These concern every holder. */
 	HOLD_OLD_MINOR,
@@ -51,6 +57,8 @@ typedef enum HoldReason
 	HOLD_DISABLED,
 	HOLD_SUSPENDED,
 } HoldReason;
+
+#define LAST_HOLD_REASON HOLD_SUSPENDED
 
 extern const char *sc_hold_text(HoldReason reason);
 

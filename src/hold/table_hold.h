@@ -19,6 +19,7 @@
 /*
  * One table, with its partitions and children.  HOLD_MAY_LOCK_KEYS and HOLD_DDL name
  * no table, but stand for all that are referenced, or that the backend has locked.
+ * HOLD_STANDBY_SCAN can do without one too, and then stands for all.
  */
 typedef struct TableHold
 {
@@ -43,6 +44,8 @@ sc_holds_table(const TableHold *hold, const PGPROC *proc, const TableTraits *tab
 		return table->referenced;
 	if (hold->reason == HOLD_DDL)
 		return list_member_ptr(table->lockers, proc);
+	if (hold->reason == HOLD_STANDBY_SCAN && !OidIsValid(hold->relid))
+		return true;
 	return list_member_oid(table->family, hold->relid);
 }
 

@@ -10,15 +10,14 @@
  */
 #include "postgres.h"
 
-#include "access/xlog.h"
 #include "replication/slot.h"
-#include "replication/walsender.h"
 #include "storage/standby.h"
 #include "utils/guc.h"
 #include "utils/timestamp.h"
 
 #include "hold/verdict.h"
 #include "settings.h"
+#include "xid_array.h"
 
 /* A backend is unsettled at the start of each statement.  This is too long. */
 #define MIN_STALL_MS 500
@@ -35,64 +34,103 @@ sc_why_server_cannot_prune(void)
 	return sc_vacuum_defer_cleanup_age() > 0 ? HOLD_DEFER_CLEANUP : HOLD_NONE;
 }
 
-/*
- * Who relies on a writer's xid to keep all later versions?
- *
- * On a standby each snapshot has that xid for its xmin.  A new logical slot logs
- * the running xids, and sets its own xmin only when that record has been flushed.
- * One that is not in use yet will begin after the caller's snapshot.
- */
-static HoldReason
-why_writers_stay(void)
+HoldReason
+sc_why_nothing_is_passed(void)
 {
-	HoldReason	reason = HOLD_NONE;
+	HoldReason	reason = sc_why_server_cannot_prune();
 
-	for (int i = MaxBackends - max_wal_senders; i < MaxBackends; i++)
-	{
-		volatile PGPROC *proc = &ProcGlobal->allProcs[i];
+	if (pg_atomic_read_u32(&sc_backend_events->mismatches) != 0)
+		return HOLD_SUSPENDED;
 
-		if (proc->procLatch.owner_pid != 0 && !OidIsValid(proc->databaseId))
-			return HOLD_WRITER_AND_STANDBY;
-	}
+	/* What a session has SET does not reach the worker. */
+	if (reason == HOLD_NONE && strcmp(GetConfigOptionResetString("snapcache.enabled"), "off") == 0)
+		return HOLD_DISABLED;
+	return reason;
+}
+
+/* One has an xmin only until its first snapshot is in use.  This also names it. */
+TransactionId
+sc_oldest_logical_xmin(NameData *name)
+{
+	TransactionId oldest = InvalidTransactionId;
 
 	LWLockAcquire(ReplicationSlotControlLock, LW_SHARED);
-	for (int i = 0; i < max_replication_slots && reason != HOLD_WRITER_AND_STANDBY; i++)
+	for (int i = 0; i < max_replication_slots; i++)
 	{
 		ReplicationSlot *slot = &ReplicationSlotCtl->replication_slots[i];
 
-		if (!slot->in_use)
+		if (!slot->in_use || SlotIsPhysical(slot))
 			continue;
 
 		SpinLockAcquire(&slot->mutex);
-		if (SlotIsPhysical(slot))
-			reason = HOLD_WRITER_AND_STANDBY;
-		else if (XLogRecPtrIsInvalid(slot->data.confirmed_flush) && !TransactionIdIsValid(slot->effective_catalog_xmin))
-			reason = HOLD_WRITER_AND_NEW_SLOT;
+		if (TransactionIdIsValid(slot->effective_xmin) && !sc_slot_is_invalidated(slot) &&
+			(!TransactionIdIsValid(oldest) || xid_before(slot->effective_xmin, oldest)))
+		{
+			oldest = slot->effective_xmin;
+			*name = slot->data.name;
+		}
 		SpinLockRelease(&slot->mutex);
 	}
 	LWLockRelease(ReplicationSlotControlLock);
 
-	return reason;
+	return oldest;
+}
+
+/*
+ * A new logical slot logs the running xids, and sets its own xmin only when that record
+ * has been flushed.  One that is not in use yet will begin after the caller's snapshot.
+ */
+static bool
+any_slot_is_new(void)
+{
+	bool		is_new = false;
+
+	LWLockAcquire(ReplicationSlotControlLock, LW_SHARED);
+	for (int i = 0; i < max_replication_slots && !is_new; i++)
+	{
+		ReplicationSlot *slot = &ReplicationSlotCtl->replication_slots[i];
+
+		if (!slot->in_use || SlotIsPhysical(slot))
+			continue;
+
+		SpinLockAcquire(&slot->mutex);
+		is_new = XLogRecPtrIsInvalid(slot->data.confirmed_flush) && !TransactionIdIsValid(slot->effective_catalog_xmin);
+		SpinLockRelease(&slot->mutex);
+	}
+	LWLockRelease(ReplicationSlotControlLock);
+
+	return is_new;
+}
+
+/*
+ * Who relies on a writer's xid to keep all later versions?  On a standby each snapshot has
+ * that xid for its xmin, so that each removal conflicts unless snapcache is there.
+ */
+static HoldReason
+why_writers_stay(List *standbys)
+{
+	ListCell   *cell;
+
+	foreach(cell, standbys)
+	{
+		const Standby *standby = lfirst(cell);
+
+		if (standby->reason != HOLD_NONE)
+			return standby->reason == HOLD_NO_REPORT ? HOLD_WRITER_AND_STANDBY : HOLD_WRITER_AND_INACTIVE_SLOT;
+		if (standby->report != NULL && standby->report->header.writers != HOLD_NONE)
+			return standby->report->header.writers;
+	}
+	return any_slot_is_new() ? HOLD_WRITER_AND_NEW_SLOT : HOLD_NONE;
 }
 
 /* A worker calls this after it has taken its snapshot. */
 Conditions
 sc_read_conditions(void)
 {
-	Conditions	conditions = {
-		.ages = sc_read_xid_clock(),
-		.server = sc_why_server_cannot_prune(),
-		.writers = why_writers_stay(),
-	};
+	Conditions	conditions = {.ages = sc_read_xid_clock(),.server = sc_why_nothing_is_passed()};
 
-	if (conditions.server == HOLD_NONE && RecoveryInProgress())
-		conditions.server = HOLD_RECOVERY;
-
-	/* What a session has SET does not reach the worker. */
-	if (conditions.server == HOLD_NONE && strcmp(GetConfigOptionResetString("snapcache.enabled"), "off") == 0)
-		conditions.server = HOLD_DISABLED;
-	if (pg_atomic_read_u32(&sc_backend_events->mismatches) != 0)
-		conditions.server = HOLD_SUSPENDED;
+	conditions.standbys = sc_find_standbys(conditions.ages.now);
+	conditions.writers = why_writers_stay(conditions.standbys);
 	return conditions;
 }
 
@@ -171,13 +209,16 @@ sc_judge(const Holder *holder, const Conditions *conditions, bool to_pass, Verdi
 
 	memset(verdict, 0, sizeof(Verdict));
 	verdict->holder = holder;
+	verdict->standbys = conditions->standbys;
 	verdict->next = ages->next;
 	verdict->since = sc_widen_xid(ages->next, holder->xmin);
 
 	if (holder->kind != HOLDER_SESSION && holder->kind != HOLDER_PREPARED)
 	{
+		verdict->standby = sc_standby_of(conditions->standbys, holder->pid, &holder->slot);
 		verdict->everywhere = holder->catalogs_only ? HOLD_CATALOGS :
-			holder->kind == HOLDER_STANDBY ? HOLD_WALSENDER : HOLD_SLOT;
+			verdict->standby != NULL ? verdict->standby->reason :
+			holder->kind == HOLDER_STANDBY ? HOLD_NO_REPORT : HOLD_SLOT;
 		verdict->xid_has_lasted = is_old(holder->xmin, ages);
 	}
 	else if (TransactionIdIsValid(holder->xid))
@@ -235,11 +276,55 @@ why_table_is_held(const Verdict *verdict, const TableTraits *table, bool by_xid)
 	return HOLD_NONE;
 }
 
+/* The oldest of a standby's claims that is in the way, or NULL */
+static const Claim *
+find_obstructing_claim(const Standby *standby, bool is_fed_back, Oid database, const TableTraits *table)
+{
+	const Report *report = standby != NULL ? standby->report : NULL;
+	const Claim *oldest = NULL;
+
+	for (int i = 0; report != NULL && i < report->header.nclaims; i++)
+	{
+		const Claim *claim = &report->claims[i];
+		TableHold	hold = {claim->relid, claim->reason, 0};
+
+		if (claim->reason == HOLD_NONE || claim->is_fed_back != is_fed_back ||
+			(OidIsValid(claim->database) && claim->database != database) ||
+			(claim->kind == CLAIM_TABLE && (table == NULL || !sc_holds_table(&hold, NULL, table))))
+			continue;
+		if (oldest == NULL || TransactionIdPrecedes(claim->xmin, oldest->xmin))
+			oldest = claim;
+	}
+	return oldest;
+}
+
+/* A query on a standby without feedback is spared only for a writer's sake. */
+static bool
+writer_shields_query(const Verdict *verdict, Oid database, const TableTraits *table)
+{
+	ListCell   *cell;
+
+	foreach(cell, TransactionIdIsValid(verdict->holder->xid) ? verdict->standbys : NIL)
+	{
+		if (find_obstructing_claim(lfirst(cell), false, database, table) != NULL)
+			return true;
+	}
+	return false;
+}
+
 static HoldReason
 why_xid_stays(const Verdict *verdict, Oid database, const TableTraits *table)
 {
-	if (verdict->everywhere != HOLD_NONE || verdict->holder->database != database)
+	const Claim *claim = find_obstructing_claim(verdict->standby, true, database, table);
+
+	if (verdict->everywhere != HOLD_NONE)
 		return verdict->everywhere;
+	if (claim != NULL)
+		return claim->reason;
+	if (writer_shields_query(verdict, database, table))
+		return HOLD_WRITER_AND_QUERY;
+	if (verdict->holder->database != database)
+		return HOLD_NONE;
 	return verdict->xid != HOLD_NONE ? verdict->xid : why_table_is_held(verdict, table, true);
 }
 
@@ -304,7 +389,8 @@ sc_find_obstacle(List *verdicts, const Conditions *conditions, Oid database, con
 	foreach(cell, verdicts)
 	{
 		const Verdict *verdict = lfirst(cell);
-		TransactionId xid = verdict->holder->xid;
+		const Claim *claim = find_obstructing_claim(verdict->standby, true, database, table);
+		TransactionId xid = claim != NULL ? claim->xmin : verdict->holder->xid;
 
 		if (verdict->snapshots_have_lasted)
 			consider(&obstacle, verdict, why_snapshots_stay(verdict, database, table), verdict->since);

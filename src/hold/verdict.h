@@ -10,6 +10,7 @@
 
 #include "hold/backend_slot.h"
 #include "hold/holders.h"
+#include "hold/standbys.h"
 #include "hold/table_hold.h"
 #include "hold/xid_clock.h"
 
@@ -21,11 +22,14 @@ typedef struct Conditions
 	XidAges		ages;
 	HoldReason	server;			/* why nothing is passed */
 	HoldReason	writers;		/* why no xid is */
+	List	   *standbys;
 } Conditions;
 
 typedef struct Verdict
 {
 	const Holder *holder;
+	List	   *standbys;		/* as in Conditions */
+	const Standby *standby;		/* if it is one of those */
 
 	/* Why it is not passed, part by part */
 	HoldReason	everywhere;		/* its xid, or a standby's or slot's xmin */
@@ -57,7 +61,9 @@ typedef struct Obstacle
 } Obstacle;
 
 extern HoldReason sc_why_server_cannot_prune(void);
+extern HoldReason sc_why_nothing_is_passed(void);
 extern Conditions sc_read_conditions(void);
+extern TransactionId sc_oldest_logical_xmin(NameData *name);
 extern void sc_judge(const Holder *holder, const Conditions *conditions, bool to_pass, Verdict *verdict);
 extern uint64 sc_holds_from(const Verdict *verdict, const TableHold *hold);
 extern HoldReason sc_why_not_passed(const Verdict *verdict, Oid database, const TableTraits *table);

@@ -48,13 +48,13 @@ add_gaps(Gaps *total, Gaps gaps)
 }
 
 /*
- * Called by a worker before it leaves these gaps.  It must not, if the result is
+ * Called by a worker, or by replay, before it leaves these gaps.  It must not, if the result is
  * false.  "followers" is that counter's value from before its survey.
  */
 bool
-sc_announce_gap(Oid relid, Gaps gaps, Gaps locker_gaps, uint32 followers)
+sc_announce_gap(Oid database, Oid relid, Gaps gaps, Gaps locker_gaps, uint32 followers)
 {
-	TableState *state = sc_lock_table(relid);
+	TableState *state = sc_lock_table_of(database, relid);
 
 	if (state == NULL)
 		return false;

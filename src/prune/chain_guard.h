@@ -14,6 +14,6 @@
 
 extern void sc_guard_query(QueryDesc *query);
 extern void sc_guard_all_tables(void);
-extern bool sc_announce_gap(Oid relid, Gaps gaps, Gaps locker_gaps, uint32 followers);
+extern bool sc_announce_gap(Oid database, Oid relid, Gaps gaps, Gaps locker_gaps, uint32 followers);
 
 #endif							/* SNAPCACHE_PRUNE_CHAIN_GUARD_H */

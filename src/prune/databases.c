@@ -46,6 +46,8 @@ sc_databases_shmem_init(void)
 	memset(sc_databases, 0, sizeof(Databases));
 	dlist_init(&sc_databases->line);
 	pg_atomic_init_u64(&sc_databases->last_look, 0);
+	for (int i = 0; i < MAX_PRUNE_WORKERS; i++)
+		pg_atomic_init_u32(&sc_databases->rounds[i], 0);
 }
 
 /* Caller holds sc_workers_lock. */
@@ -62,11 +64,11 @@ sc_room_for_databases(void)
 	return snapcache_prune_max_tables - (int) hash_get_num_entries(by_oid);
 }
 
-/* Has any listed table been changed since the server started? */
+/* Has any listed table been changed since the server, or its primary, started? */
 bool
 sc_pruning_is_in_use(void)
 {
-	return hash_get_num_entries(by_oid) > 0;
+	return sc_databases->is_in_use;
 }
 
 /* Our database's entry.  Returns NULL if it has none, or if there is no room. */
@@ -87,6 +89,7 @@ sc_my_database(bool enter)
 		memset(database, 0, sizeof(PrunedDatabase));
 		database->oid = MyDatabaseId;
 		database->worker = NO_WORKER;
+		sc_databases->is_in_use = true;
 	}
 	LWLockRelease(sc_workers_lock);
 
@@ -112,7 +115,11 @@ void
 sc_release_worker(PrunedDatabase *database)
 {
 	if (database->worker != NO_WORKER)
+	{
 		sc_databases->workers &= ~(1U << database->worker);
+		if (pg_atomic_read_u32(&sc_databases->rounds[database->worker]) % 2 != 0)
+			sc_count_round(database);
+	}
 	database->worker = NO_WORKER;
 	database->pid = 0;
 }
@@ -133,4 +140,32 @@ sc_remove_database(Oid oid)
 		hash_search(by_oid, &oid, HASH_REMOVE, NULL);
 	}
 	LWLockRelease(sc_workers_lock);
+}
+
+/* Called by a worker before and after each round */
+void
+sc_count_round(const PrunedDatabase *database)
+{
+	/* pairs with the barrier in sc_count_rounds() */
+	pg_atomic_fetch_add_u32(&sc_databases->rounds[database->worker], 1);
+}
+
+/* Any round that is not among these will see what the caller has stored. */
+void
+sc_count_rounds(RoundCounts *counts)
+{
+	pg_memory_barrier();
+	for (int i = 0; i < MAX_PRUNE_WORKERS; i++)
+		counts->of_worker[i] = pg_atomic_read_u32(&sc_databases->rounds[i]);
+}
+
+bool
+sc_rounds_have_ended(const RoundCounts *counts)
+{
+	for (int i = 0; i < MAX_PRUNE_WORKERS; i++)
+	{
+		if (counts->of_worker[i] % 2 != 0 && counts->of_worker[i] == pg_atomic_read_u32(&sc_databases->rounds[i]))
+			return false;
+	}
+	return true;
 }

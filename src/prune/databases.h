@@ -17,6 +17,8 @@
 #include "storage/latch.h"
 #include "storage/lwlock.h"
 
+#include "settings.h"
+
 #define NO_WORKER (-1)
 
 typedef struct PrunedDatabase
@@ -50,9 +52,16 @@ typedef struct Databases
 	dlist_head	line;			/* whoever had a worker last is at the end */
 	uint32		workers;		/* the numbers that are in use, as bits */
 	bool		any_waits;
+	bool		is_in_use;		/* see sc_pruning_is_in_use() */
 	TimestampTz last_complaint;
 	pg_atomic_uint64 last_look; /* a TimestampTz; see launch.c */
+	pg_atomic_uint32 rounds[MAX_PRUNE_WORKERS]; /* odd during one */
 } Databases;
+
+typedef struct RoundCounts
+{
+	uint32		of_worker[MAX_PRUNE_WORKERS];
+} RoundCounts;
 
 extern LWLock *sc_workers_lock;
 extern Databases *sc_databases;
@@ -66,5 +75,8 @@ extern bool sc_pruning_is_in_use(void);
 extern void sc_note_change(PrunedDatabase *database);
 extern void sc_release_worker(PrunedDatabase *database);
 extern void sc_remove_database(Oid oid);
+extern void sc_count_round(const PrunedDatabase *database);
+extern void sc_count_rounds(RoundCounts *counts);
+extern bool sc_rounds_have_ended(const RoundCounts *counts);
 
 #endif							/* SNAPCACHE_PRUNE_DATABASES_H */

@@ -161,10 +161,13 @@ look_at_databases(void *arg)
 	List	   *verdicts;
 	bool		complain;
 
-	/* The views need the clock to have been read. */
+	/* The views need the clock to have been read, and a slot its time. */
 	if (dlist_is_empty(&sc_databases->line))
 	{
-		(void) sc_read_xid_clock();
+		TimestampTz now = sc_read_xid_clock().now;
+
+		if (sc_inactive_slot_age() >= 0)
+			sc_watch_slots(now);
 		return;
 	}
 

@@ -8,6 +8,10 @@
  * core's, but on a stock server an old transaction keeps VACUUM from getting so far.  In a
  * table that we prune, each row of such a scan is therefore looked up in the heap.
  *
+ * On a standby a btree's pin is no protection either, since replay locks only the pages
+ * that it changes.  There a row is looked up if replay has marked any page of its table
+ * all-visible since the scan began.
+ *
  *-------------------------------------------------------------------------
  */
 #include "postgres.h"
@@ -18,18 +22,53 @@
 #include "catalog/pg_am.h"
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
+#include "storage/ipc.h"
+#include "storage/shmem.h"
 #include "utils/rel.h"
 
+#include "compat.h"
 #include "prune/list.h"
 #include "prune/recheck_scans.h"
 #include "prune/tables.h"
+
+#define NUM_COUNTERS 256
 
 /* Takes the place of a scan's filter, so that no expression meets such a row */
 typedef struct Recheck
 {
 	ExprState	state;
 	ExprState  *filter;
+	bool		is_needed;
+	pg_atomic_uint32 *marks;	/* until it is, those of its table */
+	uint32		marks_seen;
 } Recheck;
+
+/* How often replay has marked a page all-visible, by the table's filenode */
+static pg_atomic_uint32 *marks = NULL;
+
+void
+sc_recheck_shmem_request(void)
+{
+	RequestAddinShmemSpace(NUM_COUNTERS * sizeof(pg_atomic_uint32));
+}
+
+void
+sc_recheck_shmem_init(void)
+{
+	bool		found;
+
+	marks = ShmemInitStruct("snapcache all-visible marks", NUM_COUNTERS * sizeof(pg_atomic_uint32), &found);
+	for (int i = 0; !found && i < NUM_COUNTERS; i++)
+		pg_atomic_init_u32(&marks[i], 0);
+}
+
+/* Called before replay sets the bit */
+void
+sc_count_all_visible(Oid filenode)
+{
+	/* pairs with the barrier in recheck_row() */
+	pg_atomic_fetch_add_u32(&marks[filenode % NUM_COUNTERS], 1);
+}
 
 /* If core has looked for itself, the TID may be that of a later member of a HOT chain. */
 static bool
@@ -43,45 +82,68 @@ is_visible(IndexOnlyScanState *node)
 	return found || table_index_fetch_tuple_check(scan->heapRelation, &tid, scan->xs_snapshot, NULL);
 }
 
-static Datum
-recheck_row(ExprState *state, ExprContext *context, bool *isnull)
-{
-	*isnull = false;
-	return BoolGetDatum(is_visible((IndexOnlyScanState *) state->parent) && ExecQual(((Recheck *) state)->filter, context));
-}
-
+/* A table may have been pruned before it was taken off the list. */
 static bool
-needs_recheck(Relation index)
+is_pruned(Relation table)
 {
 	TableState	state;
 
-	/* A table may have been pruned before it was taken off the list. */
-	return index != NULL && index->rd_rel->relam != BTREE_AM_OID &&
-		(OidIsValid(sc_listed_as(index->rd_index->indrelid)) || sc_read_table(index->rd_index->indrelid, &state));
+	return OidIsValid(sc_listed_as(RelationGetRelid(table))) || sc_read_table(RelationGetRelid(table), &state);
+}
+
+static Datum
+recheck_row(ExprState *state, ExprContext *context, bool *isnull)
+{
+	Recheck    *recheck = (Recheck *) state;
+	IndexOnlyScanState *node = (IndexOnlyScanState *) state->parent;
+
+	pg_read_barrier();
+	if (!recheck->is_needed && unlikely(pg_atomic_read_u32(recheck->marks) != recheck->marks_seen))
+	{
+		recheck->marks_seen = pg_atomic_read_u32(recheck->marks);
+		recheck->is_needed = is_pruned(node->ss.ss_currentRelation);
+	}
+
+	*isnull = false;
+	return BoolGetDatum((!recheck->is_needed || is_visible(node)) && ExecQual(recheck->filter, context));
+}
+
+static void
+add_recheck(PlanState *node, Relation table, bool is_needed)
+{
+	Recheck    *recheck = MemoryContextAllocZero(node->state->es_query_cxt, sizeof(Recheck));
+
+	NodeSetTag(&recheck->state, T_ExprState);
+	recheck->state.flags = EEO_FLAG_IS_QUAL;
+	recheck->state.evalfunc = recheck_row;
+	recheck->state.parent = node;
+	recheck->filter = node->qual;
+	recheck->is_needed = is_needed;
+	recheck->marks = &marks[sc_filenode_of(sc_locator_of(table)) % NUM_COUNTERS];
+	recheck->marks_seen = pg_atomic_read_u32(recheck->marks);
+	node->qual = &recheck->state;
 }
 
 static bool
-recheck_node(PlanState *node, void *unused)
+recheck_node(PlanState *node, void *in_recovery)
 {
-	if (IsA(node, IndexOnlyScanState) && (node->qual == NULL || node->qual->evalfunc != recheck_row) &&
-		needs_recheck(((IndexOnlyScanState *) node)->ioss_RelationDesc))
-	{
-		Recheck    *recheck = MemoryContextAllocZero(node->state->es_query_cxt, sizeof(Recheck));
+	Relation	index = IsA(node, IndexOnlyScanState) ? ((IndexOnlyScanState *) node)->ioss_RelationDesc : NULL;
+	Relation	table = index != NULL ? ((ScanState *) node)->ss_currentRelation : NULL;
 
-		NodeSetTag(&recheck->state, T_ExprState);
-		recheck->state.flags = EEO_FLAG_IS_QUAL;
-		recheck->state.evalfunc = recheck_row;
-		recheck->state.parent = node;
-		recheck->filter = node->qual;
-		node->qual = &recheck->state;
+	if (table != NULL && (node->qual == NULL || node->qual->evalfunc != recheck_row))
+	{
+		bool		is_needed = index->rd_rel->relam != BTREE_AM_OID && is_pruned(table);
+
+		if (is_needed || *(bool *) in_recovery)
+			add_recheck(node, table, is_needed);
 	}
-	return planstate_tree_walker(node, recheck_node, NULL);
+	return planstate_tree_walker(node, recheck_node, in_recovery);
 }
 
-/* Called before each run of a query that may have such a scan */
+/* Called before each run of a query that may have such a scan, and in recovery after its start */
 void
-sc_recheck_scans(QueryDesc *query)
+sc_recheck_scans(QueryDesc *query, bool in_recovery)
 {
 	if (query->planstate != NULL)
-		(void) recheck_node(query->planstate, NULL);
+		(void) recheck_node(query->planstate, &in_recovery);
 }

@@ -10,6 +10,9 @@
 
 #include "executor/execdesc.h"
 
-extern void sc_recheck_scans(QueryDesc *query);
+extern void sc_recheck_shmem_request(void);
+extern void sc_recheck_shmem_init(void);
+extern void sc_count_all_visible(Oid filenode);
+extern void sc_recheck_scans(QueryDesc *query, bool in_recovery);
 
 #endif							/* SNAPCACHE_PRUNE_RECHECK_SCANS_H */

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "access/xlog.h"
 #include "miscadmin.h"
 #include "utils/timestamp.h"
 
@@ -43,7 +44,7 @@ sc_obstacle_for(const Outlook *outlook, Oid relid)
 	{
 		const SlotState *state = &((const Verdict *) lfirst(cell))->slot.state;
 
-		any_holds |= state->ntables > 0;
+		any_holds |= state->ntables > 0 || outlook->conditions.standbys != NIL;
 		for (int i = 0; i < state->ntables; i++)
 			any_ddl |= state->tables[i].reason == HOLD_DDL;
 	}
@@ -94,7 +95,7 @@ sc_prune_status(const Outlook *outlook, Oid relid)
 	status.last_pruned = state.last_pruned;
 
 	if (status.reason == NULL)
-		status.reason = sc_hold_text(outlook->conditions.server);
+		status.reason = sc_hold_text(RecoveryInProgress() ? HOLD_RECOVERY : outlook->conditions.server);
 	if (status.reason == NULL)
 	{
 		Obstacle	obstacle = sc_obstacle_for(outlook, relid);

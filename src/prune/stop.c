@@ -16,6 +16,7 @@
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
+#include "hold/reports.h"
 #include "prune/databases.h"
 #include "prune/launch.h"
 #include "prune/stop.h"
@@ -103,7 +104,7 @@ ask_to_stop(Oid oid)
 }
 
 /*
- * A worker's connection must not make such a command fail.  Returns the
+ * A worker's connection, or a standby's, must not make such a command fail.  Returns the
  * database, or InvalidOid for any other command.
  */
 Oid
@@ -115,6 +116,7 @@ sc_stop_worker_for(const Node *statement)
 	if (!OidIsValid(oid) || !may_stop(statement, oid))
 		return InvalidOid;
 
+	sc_stop_receivers_in(oid);
 	for (int waited = 0; ask_to_stop(oid) && waited < STOP_TIMEOUT_MS; waited += 5)
 	{
 		(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, 5, PG_WAIT_EXTENSION);

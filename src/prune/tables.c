@@ -3,7 +3,8 @@
  * tables.c
  *	  Shared state of the tables that are being pruned.
  *
- * A table gets an entry when a worker first looks at it.  If there is no room, the entry
+ * A table gets an entry when a worker first looks at it, or a standby replays its work.
+ *  If there is no room, the entry
  * that has been unused for longest gives way, once no snapshot can meet its gaps.
  *
  * tables_lock guards which entries exist, and an entry's spinlock its contents.  Only a
@@ -70,9 +71,9 @@ sc_tables_shmem_init(void)
 
 /* Returns NULL if it has no entry.  The caller may do only what a spinlock allows. */
 TableState *
-sc_lock_table(Oid relid)
+sc_lock_table_of(Oid database, Oid relid)
 {
-	TableKey	key = {MyDatabaseId, relid};
+	TableKey	key = {database, relid};
 	TableEntry *entry;
 
 	LWLockAcquire(tables_lock, LW_SHARED);
@@ -84,6 +85,12 @@ sc_lock_table(Oid relid)
 	}
 	SpinLockAcquire(&entry->mutex);
 	return &entry->state;
+}
+
+TableState *
+sc_lock_table(Oid relid)
+{
+	return sc_lock_table_of(MyDatabaseId, relid);
 }
 
 static inline TableEntry *
@@ -134,15 +141,15 @@ evict(uint64 oldest_here, uint64 oldest_anywhere, TimestampTz now)
 }
 
 /*
- * Called by a worker before it looks at a table.  No snapshot of its database has
- * an xmin before "oldest".  Returns false if there is no room.
+ * Called by a worker before it looks at a table, or by replay.  No snapshot of the
+ * caller's database has an xmin before "oldest".  Returns false if there is no room.
  */
 bool
-sc_enter_table(Oid relid, uint64 oldest, TimestampTz now)
+sc_enter_table(Oid database, Oid relid, uint64 oldest, TimestampTz now)
 {
 	static TimestampTz last_failure = 0;
-	TableKey	key = {MyDatabaseId, relid};
-	TableState *state = sc_lock_table(relid);
+	TableKey	key = {database, relid};
+	TableState *state = sc_lock_table_of(database, relid);
 	TableEntry *entry = NULL;
 	uint64		oldest_anywhere = 0;
 
@@ -157,7 +164,7 @@ sc_enter_table(Oid relid, uint64 oldest, TimestampTz now)
 	{
 		if (now >= last_failure && !TimestampDifferenceExceeds(last_failure, now, EVICTION_MS))
 			return false;
-		oldest_anywhere = sc_widen_xid(oldest, GetOldestNonRemovableTransactionId(NULL));
+		oldest_anywhere = sc_widen_xid(sc_next_wide_xid(), GetOldestNonRemovableTransactionId(NULL));
 	}
 
 	LWLockAcquire(tables_lock, LW_EXCLUSIVE);
@@ -229,6 +236,31 @@ sc_remove_tables_of(Oid database)
 			hash_search(tables, &entry->key, HASH_REMOVE, NULL);
 	}
 	LWLockRelease(tables_lock);
+}
+
+/* The OIDs of those that have lost a version with this updater, or a newer one */
+List *
+sc_tables_pruned_from(Oid database, uint64 xid)
+{
+	List	   *found = NIL;
+	TableEntry *entry;
+	HASH_SEQ_STATUS scan;
+
+	LWLockAcquire(tables_lock, LW_SHARED);
+	hash_seq_init(&scan, tables);
+	while ((entry = hash_seq_search(&scan)) != NULL)
+	{
+		bool		matches;
+
+		SpinLockAcquire(&entry->mutex);
+		matches = entry->key.database == database && entry->state.newest_removed >= xid;
+		SpinLockRelease(&entry->mutex);
+		if (matches)
+			found = lappend_oid(found, entry->key.relid);
+	}
+	LWLockRelease(tables_lock);
+
+	return found;
 }
 
 /* Any table that matches, or InvalidOid.  The function is called under a spinlock. */

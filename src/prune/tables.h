@@ -9,6 +9,7 @@
 #define SNAPCACHE_PRUNE_TABLES_H
 
 #include "datatype/timestamp.h"
+#include "nodes/pg_list.h"
 #include "storage/block.h"
 
 /* What has been removed around snapshots that might have led to it */
@@ -22,6 +23,8 @@ typedef struct TableState
 {
 	Gaps		gaps;			/* see chain_guard.c */
 	Gaps		locker_gaps;	/* the same, for snapshots with may_lock_keys */
+	uint64		newest_removed; /* the newest updater of any version that has
+								 * gone */
 	TimestampTz failed_at;		/* or zero */
 	BlockNumber next_to_sweep;
 	bool		is_known;		/* has a worker worked on it before? */
@@ -35,13 +38,15 @@ extern void sc_tables_shmem_request(void);
 extern void sc_tables_shmem_init(void);
 
 /* These are all about the current database's tables. */
-extern bool sc_enter_table(Oid relid, uint64 oldest, TimestampTz now);
 extern bool sc_read_table(Oid relid, TableState *copy);
 extern TableState *sc_lock_table(Oid relid);
 extern void sc_unlock_table(TableState *state);
 extern void sc_remove_table(Oid relid);
 extern Oid	sc_search_tables(bool (*matches) (const TableState *state, void *arg), void *arg);
 
+extern bool sc_enter_table(Oid database, Oid relid, uint64 oldest, TimestampTz now);
+extern TableState *sc_lock_table_of(Oid database, Oid relid);
+extern List *sc_tables_pruned_from(Oid database, uint64 xid);
 extern bool sc_table_is_paused(const TableState *state);
 extern bool sc_was_pruned_lately(Oid database, Oid relid);
 extern int	sc_room_for_tables(void);

@@ -44,6 +44,8 @@ typedef struct Survey
 	uint64		oldest;			/* what limit would be if nobody were passed */
 	uint64		next_xid;		/* as read after the round has taken its pages */
 	uint32		followers;		/* for sc_announce_gap() */
+	bool		passes_standby; /* or the slot of one that has gone? */
+	bool		awaits_standby; /* does the limit depend on its replay? */
 	int			nranges;
 	int			nholds;
 	int			nwriters;

@@ -12,6 +12,7 @@
 
 #include "prune/chain_guard.h"
 #include "prune/self_check.h"
+#include "pruner/note.h"
 #include "pruner/page.h"
 #include "pruner/remove.h"
 
@@ -65,11 +66,34 @@ find_updated_versions(Relation relation, Buffer buffer, uint64 known_xid,
 	return count;
 }
 
+/* A note that is left over would be applied to somebody else's record. */
+static int
+remove_by_cutoff(const Survey *survey, Relation relation, Buffer buffer, uint64 cutoff,
+				 const UpdatedVersion *versions, int nversions)
+{
+	volatile int removed = 0;
+
+	sc_log_note(survey, relation, buffer, versions, nversions, cutoff);
+	PG_TRY();
+	{
+		removed = sc_remove_before(relation, buffer, (TransactionId) cutoff);
+	}
+	PG_FINALLY();
+	{
+		if (removed == 0)
+			sc_revoke_note(relation, buffer);
+	}
+	PG_END_TRY();
+
+	return removed;
+}
+
 /* Returns the number of versions that have gone. */
 static int
-remove_versions(Relation relation, Buffer buffer, const PageCutoff *page,
+remove_versions(const Survey *survey, Relation relation, Buffer buffer, const PageCutoff *page,
 				const UpdatedVersion *versions, OffsetNumber *offsets, int nversions)
 {
+	int			by_cutoff = 0;
 	int			count = 0;
 	uint64		conflict_horizon = 0;
 
@@ -86,10 +110,13 @@ remove_versions(Relation relation, Buffer buffer, const PageCutoff *page,
 
 	/* These come first, since core may by now find them removable by itself. */
 	if (count > 0)
+	{
+		sc_log_note(survey, relation, buffer, versions, nversions, NO_CUTOFF);
 		sc_remove_singles(relation, buffer, offsets, count, (TransactionId) conflict_horizon);
+	}
 	if (page->passes_some)
-		count += sc_remove_before(relation, buffer, (TransactionId) page->cutoff);
-	return count;
+		by_cutoff = remove_by_cutoff(survey, relation, buffer, page->cutoff, versions, nversions);
+	return count + by_cutoff;
 }
 
 /* Returns false if the page must be left as it is, for now. */
@@ -99,7 +126,7 @@ announce_gaps(const Survey *survey, Relation relation, const PageCutoff *page)
 	Gaps		gaps = sc_gaps_left(survey, page, false);
 
 	return gaps.updater == 0 ||
-		sc_announce_gap(RelationGetRelid(relation), gaps, sc_gaps_left(survey, page, true), survey->followers);
+		sc_announce_gap(MyDatabaseId, RelationGetRelid(relation), gaps, sc_gaps_left(survey, page, true), survey->followers);
 }
 
 /* The version that was inserted first is the likeliest to be seen by somebody. */
@@ -150,7 +177,7 @@ sc_prune_page(const Survey *survey, const OpenTable *table, BlockNumber block, B
 	}
 
 	sample_removal(survey, table->relation, &page, versions, nversions);
-	result.removed = remove_versions(table->relation, buffer, &page, versions, offsets, nversions);
+	result.removed = remove_versions(survey, table->relation, buffer, &page, versions, offsets, nversions);
 	free_space = PageGetHeapFreeSpace(BufferGetPage(buffer));
 	UnlockReleaseBuffer(buffer);
 
@@ -159,5 +186,6 @@ sc_prune_page(const Survey *survey, const OpenTable *table, BlockNumber block, B
 
 	result.outcome = page.keeps_some ? PAGE_UNFINISHED : PAGE_DONE;
 	result.blocker = page.blocker;
+	result.newest_removed = page.newest_removed;
 	return result;
 }

@@ -33,6 +33,7 @@ typedef struct PageResult
 	PageOutcome outcome;
 	Blocker		blocker;
 	int			removed;
+	uint64		newest_removed; /* as in PageCutoff */
 } PageResult;
 
 extern PageResult sc_prune_page(const Survey *survey, const OpenTable *table,

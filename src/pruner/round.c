@@ -19,6 +19,7 @@
 
 #include "prune/changed_tables.h"
 #include "prune/self_check.h"
+#include "pruner/history.h"
 #include "pruner/page_queue.h"
 #include "pruner/round.h"
 #include "pruner/survey.h"
@@ -177,6 +178,7 @@ sc_run_round(PrunedDatabase *database)
 	SC_INJECTION_POINT("snapcache-surveying", NULL);
 	SetCurrentStatementStartTimestamp();
 	StartTransactionCommand();
+	sc_count_round(database);
 	queue_changed_pages(&round, database->worker);
 	if (sc_survey(&round.survey, &conditions))
 	{
@@ -185,15 +187,19 @@ sc_run_round(PrunedDatabase *database)
 		if (chores_are_due(round.start))
 			do_chores(&round, database);
 
-		is_passing = round.survey.nranges > 0 || round.survey.nwriters > 0;
+		is_passing = round.survey.nranges > 0 || round.survey.nwriters > 0 || round.survey.passes_standby;
 		prune_queued_pages(&round);
 		if (is_passing && may_sweep && round.survey.oldest < round.survey.limit)
 			sweep_tables(&round);
 	}
 	sc_close_tables(round.start);
+	sc_count_round(database);
 	sc_end_sample();
 	PopActiveSnapshot();
 	CommitTransactionCommand();
+
+	if (round.survey.awaits_standby && sc_count_queued_pages() > 0)
+		sc_flush_for_standbys(GetCurrentTimestamp());
 
 	if (conditions.server != HOLD_NONE)
 		return ROUND_FORBIDDEN;

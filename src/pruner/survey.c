@@ -11,81 +11,20 @@
  */
 #include "postgres.h"
 
-#include "replication/walsender.h"
 #include "storage/procarray.h"
 #include "storage/sinvaladt.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "hold/sighting.h"
+#include "pruner/history.h"
 #include "pruner/survey.h"
 
-/*
- * The oldest xids that a snapshot sees as running, in ascending order.  There is
- * always one that is no passed writer: the last, which may be its xmax.
- */
-typedef struct OldestXids
-{
-	int			count;
-	uint64		xids[MAX_PASSED_WRITERS + 1];
-} OldestXids;
+/* As a wide xid */
+#define BEFORE_ALL_XIDS 1
 
-/* A range in a slot, with the xids of a snapshot that is older than all that it covers */
-typedef struct DatedRange
-{
-	TransactionId xmax;
-	OldestXids	older;
-} DatedRange;
-
-/* What earlier rounds have shown of a backend */
-typedef struct Sighting
-{
-	uint64		round;			/* the last in which it had an xmin */
-	int			pid;
-	LocalTransactionId lxid;
-	uint32		count;			/* of its slot, in that round */
-	bool		inferred;		/* likewise */
-	OldestXids	older;			/* of a snapshot older than all of its own */
-	OldestXids	floor;			/* or than those that its slot lacks */
-	int			nranges;
-	DatedRange	ranges[MAX_SLOT_RANGES];
-} Sighting;
-
-static uint64 round_number = 0;
-static OldestXids this_round;
-static OldestXids last_round;	/* empty in the first */
+static Look look;
 static Sighting **sightings = NULL;
-
-static void
-add_if_oldest(OldestXids *oldest, uint64 xid)
-{
-	int			place = oldest->count;
-
-	if (oldest->count < lengthof(oldest->xids))
-		oldest->count++;
-	for (; place > 0 && oldest->xids[place - 1] > xid; place--)
-	{
-		if (place < oldest->count)
-			oldest->xids[place] = oldest->xids[place - 1];
-	}
-	if (place < oldest->count)
-		oldest->xids[place] = xid;
-}
-
-/* The limit for any snapshot that is newer than the one with these xids */
-static uint64
-limit_after(const OldestXids *oldest, const Survey *survey)
-{
-	int			writer = 0;
-
-	for (int i = 0; i < oldest->count; i++)
-	{
-		while (writer < survey->nwriters && survey->writers[writer] < oldest->xids[i])
-			writer++;
-		if (writer == survey->nwriters || survey->writers[writer] != oldest->xids[i])
-			return oldest->xids[i];
-	}
-	return 0;
-}
 
 static inline void
 hold_back(Survey *survey, uint64 xid)
@@ -94,174 +33,64 @@ hold_back(Survey *survey, uint64 xid)
 }
 
 static void
-choose_writers(Survey *survey, const Conditions *conditions)
+choose_writers(Survey *survey, const Conditions *conditions, const PastRound *round)
 {
 	survey->nwriters = 0;
-	for (int i = 0; i < this_round.count - 1 && this_round.xids[i] < conditions->ages.fairly_old; i++)
+	for (int i = 0; i < round->count - 1 && round->xids[i] < conditions->ages.fairly_old; i++)
 	{
 		/* What concerns only its own database is asked later. */
-		Holder		writer = {.kind = HOLDER_PREPARED,.xid = (TransactionId) this_round.xids[i],.older_writers = i};
+		Holder		writer = {.kind = HOLDER_PREPARED,.xid = (TransactionId) round->xids[i],.older_writers = i};
 		Verdict		verdict;
 
 		sc_judge(&writer, conditions, false, &verdict);
 		if (verdict.everywhere != HOLD_NONE)
 			break;
-		survey->writers[survey->nwriters++] = this_round.xids[i];
+		survey->writers[survey->nwriters++] = round->xids[i];
 	}
-	survey->oldest = this_round.xids[0];
-	survey->limit = this_round.xids[survey->nwriters];
+	survey->oldest = round->xids[0];
+	survey->limit = round->xids[survey->nwriters];
 }
 
-static Sighting *
-sight(PGPROC *proc, LocalTransactionId lxid)
-{
-	Sighting  **entry = &sightings[proc - ProcGlobal->allProcs];
-	int			pid = proc->pid;
-
-	if (*entry == NULL)
-		*entry = MemoryContextAllocZero(TopMemoryContext, sizeof(Sighting));
-
-	if ((*entry)->round != round_number - 1 || (*entry)->pid != pid || (*entry)->lxid != lxid)
-	{
-		(*entry)->pid = pid;
-		(*entry)->lxid = lxid;
-		(*entry)->older = (*entry)->floor = last_round;
-		(*entry)->inferred = true;
-		(*entry)->nranges = 0;
-	}
-	(*entry)->round = round_number;
-	return *entry;
-}
-
-/*
- * Beside an old writer, every snapshot's xmin is that writer's xid, and tells nothing.
- * But a range that was not in the slot before is newer than the floor.
- */
+/* Its snapshots see as ended each xid below "from", but for the writers. */
 static void
-date_ranges(Sighting *seen, const SlotCopy *slot)
+honor_claim(Survey *survey, const Claim *claim, uint64 from, const PGPROC *proc)
 {
-	DatedRange	before[MAX_SLOT_RANGES];
-	int			nbefore = seen->nranges;
+	PassedRange range = {from, sc_widen_xid(from, claim->xmax), claim->may_lock_keys};
+	PassedHold	hold = {{claim->relid, claim->reason, 0}, proc, from};
 
-	memcpy(before, seen->ranges, nbefore * sizeof(DatedRange));
-	seen->nranges = slot->state.nranges;
-	for (int i = 0; i < seen->nranges; i++)
-	{
-		/* The last may have been merged with others, now or then. */
-		bool		may_be_any = slot->inferred || i == MAX_SLOT_RANGES - 1 || nbefore == MAX_SLOT_RANGES;
-		const OldestXids *older = may_be_any ? &seen->older : &seen->floor;
-
-		for (int j = 0; j < nbefore && older == &seen->floor; j++)
-		{
-			if (before[j].xmax == slot->state.ranges[i].xmax)
-				older = &before[j].older;
-		}
-		seen->ranges[i].xmax = slot->state.ranges[i].xmax;
-		seen->ranges[i].older = *older;
-	}
-}
-
-static void
-update_sighting(Sighting *seen, const SlotCopy *slot)
-{
-	/* What was inferred of it has gone, and nothing says what it still has. */
-	if (seen->inferred && !slot->inferred)
-	{
-		seen->floor = seen->older;
-		seen->nranges = 0;
-	}
-
-	date_ranges(seen, slot);
-
-	if (slot->state.hold == HOLD_NONE && slot->settled)
-		seen->floor = this_round;
-	else if (slot->state.hold == HOLD_NONE && !seen->inferred && slot->count != seen->count)
-		seen->floor = last_round;
-	seen->inferred = slot->inferred;
-	seen->count = slot->count;
-}
-
-/* The limit for snapshots with this xmin, if they are newer than these xids */
-static uint64
-limit_for(uint64 xmin, const OldestXids *older, const SlotState *state, const Survey *survey)
-{
-	return state->imported || xmin < older->xids[0] ? xmin : Max(xmin, limit_after(older, survey));
-}
-
-static void
-add_ranges(Survey *survey, const Verdict *verdict, const Sighting *seen, uint64 xmin)
-{
-	const SlotState *state = &verdict->slot.state;
-	PassedRange range = {xmin, sc_widen_xid(xmin, state->unseen_xmax), state->may_lock_keys};
-
-	if (range.xmax >= xmin)
+	if (claim->kind == CLAIM_RANGE)
 		sc_add_range(survey, &range);
-
-	for (int i = 0; i < state->nranges; i++)
-	{
-		range.xmin = limit_for(sc_widen_xid(xmin, state->ranges[i].xmin), &seen->ranges[i].older, state, survey);
-		range.xmax = sc_widen_xid(xmin, state->ranges[i].xmax);
-		if ((verdict->passed & 1 << i) != 0)
-			sc_add_range(survey, &range);
-		else if (range.xmax >= xmin)
-			hold_back(survey, range.xmin);
-	}
-}
-
-static void
-survey_snapshots(Survey *survey, const Conditions *conditions, Verdict *verdict, Sighting *seen)
-{
-	uint64		xmin = sc_widen_xid(conditions->ages.next, verdict->holder->xmin);
-
-	survey->oldest = Min(survey->oldest, xmin);
-
-	/* The slot may change meanwhile, so only the second look counts. */
-	if (verdict->passed != 0)
-		sc_judge(verdict->holder, conditions, true, verdict);
-	update_sighting(seen, &verdict->slot);
-
-	if (verdict->passed != 0)
-	{
-		add_ranges(survey, verdict, seen, xmin);
-		hold_back(survey, Max(xmin, limit_after(&seen->floor, survey)));
-	}
-	else
-		hold_back(survey, limit_for(xmin, &seen->older, &verdict->slot.state, survey));
-}
-
-static void
-add_holds(Survey *survey, const Verdict *verdict)
-{
-	for (int i = 0; i < verdict->slot.state.ntables; i++)
-	{
-		const TableHold *tables = &verdict->slot.state.tables[i];
-		PassedHold	hold = {*tables, verdict->holder->proc, sc_holds_from(verdict, tables)};
-
-		if (hold.xmin != 0 && hold.xmin < survey->limit)
-			sc_add_hold(survey, &hold);
-	}
+	else if (claim->kind != CLAIM_TABLE)
+		hold_back(survey, from);
+	else if (from < survey->limit)
+		sc_add_hold(survey, &hold);
 }
 
 static void
 survey_backend(Survey *survey, const Conditions *conditions, PGPROC *proc, LocalTransactionId lxid)
 {
-	Holder		holder = {
-		.kind = HOLDER_SESSION,
-		.xid = ((volatile PGPROC *) proc)->xid,
-		.xmin = ((volatile PGPROC *) proc)->xmin,
-		.proc = proc,
-	};
-	Verdict		verdict;
+	Sighting  **seen = &sightings[proc - ProcGlobal->allProcs];
+	BackendClaims backend;
 
-	if (!TransactionIdIsValid(holder.xid) && !TransactionIdIsValid(holder.xmin))
-		return;
+	if (*seen == NULL)
+		*seen = MemoryContextAllocZero(TopMemoryContext, sizeof(Sighting));
+	sc_claim_backend(proc, lxid, &look, conditions, *seen, &backend);
+	if (TransactionIdIsValid(backend.holder.xmin))
+		survey->oldest = Min(survey->oldest, sc_widen_xid(conditions->ages.next, backend.holder.xmin));
 
-	sc_judge(&holder, conditions, false, &verdict);
-	if (TransactionIdIsValid(holder.xmin))
-		survey_snapshots(survey, conditions, &verdict, sight(proc, lxid));
-	if (verdict.xid != HOLD_NONE)
-		hold_back(survey, sc_widen_xid(conditions->ages.next, holder.xid));
-	add_holds(survey, &verdict);
+	for (const Claim *claim = backend.claims; claim < backend.claims + backend.count; claim++)
+	{
+		const PastRound *older = sc_round_by_number(claim->newer_than);
+		uint64		from = sc_widen_xid(conditions->ages.next, claim->xmin);
+
+		/*
+		 * An xmin that precedes that round's shows an import which no hook
+		 * has seen.
+		 */
+		if (older != NULL && (claim->kind == CLAIM_FLOOR || from >= older->xids[0]))
+			from = Max(from, sc_limit_after(older, survey));
+		honor_claim(survey, claim, from, proc);
+	}
 }
 
 static void
@@ -283,9 +112,9 @@ survey_backends(Survey *survey, const Conditions *conditions)
 }
 
 static void
-hold_back_by_xmin(Survey *survey, TransactionId xmin)
+hold_back_by_xmin(Survey *survey, const Conditions *conditions, TransactionId xmin)
 {
-	uint64		wide = sc_widen_xid(survey->limit, xmin);
+	uint64		wide = sc_widen_xid(conditions->ages.next, xmin);
 
 	if (wide == 0)
 		return;
@@ -294,25 +123,70 @@ hold_back_by_xmin(Survey *survey, TransactionId xmin)
 }
 
 static void
-survey_slots(Survey *survey)
+survey_logical_slots(Survey *survey, const Conditions *conditions)
 {
-	TransactionId xmin;
+	NameData	name;
 
-	ProcArrayGetReplicationSlotXmin(&xmin, NULL);
-	hold_back_by_xmin(survey, xmin);
+	hold_back_by_xmin(survey, conditions, sc_oldest_logical_xmin(&name));
 }
 
-/* A walsender's feedback stands for snapshots elsewhere. */
+/*
+ * Without feedback a standby has a claim only on what a writer's xid would keep for it,
+ * which is all from "running" on.
+ */
 static void
-survey_standbys(Survey *survey)
+survey_report(Survey *survey, const Conditions *conditions, const Standby *standby, uint64 running)
 {
-	for (int i = MaxBackends - max_wal_senders; i < MaxBackends; i++)
-	{
-		volatile PGPROC *proc = &ProcGlobal->allProcs[i];
+	const Report *report = standby->report;
+	uint64		feedback = sc_widen_xid(conditions->ages.next, standby->xmin);
 
-		if (proc->procLatch.owner_pid != 0 &&
-			(!OidIsValid(proc->databaseId) || (proc->statusFlags & PROC_AFFECTS_ALL_HORIZONS) != 0))
-			hold_back_by_xmin(survey, proc->xmin);
+	for (const Claim *claim = report->claims; claim < report->claims + report->header.nclaims; claim++)
+	{
+		uint64		from = sc_widen_xid(conditions->ages.next, claim->xmin);
+
+		if ((OidIsValid(claim->database) && claim->database != MyDatabaseId) ||
+			(!claim->is_fed_back && survey->nwriters == 0))
+			continue;
+
+		if (!claim->is_fed_back)
+			from = Max(from, running);
+		else if (from == 0)
+			from = feedback != 0 ? feedback : running;
+		from = Max(from, sc_limit_after(sc_round_by_lsn(claim->newer_than), survey));
+
+		/*
+		 * Any removal would make replay wait for a page that the scan has
+		 * pinned.
+		 */
+		if (claim->reason == HOLD_STANDBY_SCAN)
+			from = BEFORE_ALL_XIDS;
+		honor_claim(survey, claim, from, MyProc);
+		survey->awaits_standby = true;
+	}
+}
+
+static void
+survey_standbys(Survey *survey, const Conditions *conditions, uint64 running)
+{
+	ListCell   *cell;
+
+	foreach(cell, conditions->standbys)
+	{
+		const Standby *standby = lfirst(cell);
+
+		if (standby->reason != HOLD_NONE)
+			hold_back_by_xmin(survey, conditions, standby->xmin);
+		else if (TransactionIdIsValid(standby->xmin))
+		{
+			survey->oldest = Min(survey->oldest, sc_widen_xid(conditions->ages.next, standby->xmin));
+			survey->passes_standby = true;
+		}
+	}
+
+	foreach(cell, conditions->standbys)
+	{
+		if (((const Standby *) lfirst(cell))->report != NULL)
+			survey_report(survey, conditions, lfirst(cell), running);
 	}
 }
 
@@ -324,11 +198,11 @@ bool
 sc_survey(Survey *survey, Conditions *conditions)
 {
 	uint32		imports = pg_atomic_read_u32(&sc_backend_events->imports_ended);
-	Snapshot	snapshot;
+	const PastRound *round;
 
 	if (sightings == NULL)
 		sightings = MemoryContextAllocZero(TopMemoryContext, snapcache_max_procs() * sizeof(Sighting *));
-	round_number++;
+	sc_begin_look(&look, look.number + 1);
 	survey->nranges = survey->nholds = 0;
 	survey->followers = pg_atomic_read_u32(&sc_backend_events->followers);
 
@@ -341,25 +215,18 @@ sc_survey(Survey *survey, Conditions *conditions)
 	pg_memory_barrier();
 
 	*conditions = sc_read_conditions();
-	snapshot = GetActiveSnapshot();
-	last_round = this_round;
-	this_round.count = 0;
-	add_if_oldest(&this_round, sc_widen_xid(conditions->ages.next, snapshot->xmax));
-	for (uint32 i = 0; i < snapshot->xcnt; i++)
-		add_if_oldest(&this_round, sc_widen_xid(conditions->ages.next, snapshot->xip[i]));
-
-	choose_writers(survey, conditions);
+	round = sc_record_round(look.number, GetActiveSnapshot(), conditions->ages.next);
+	choose_writers(survey, conditions, round);
 
 	/*
-	 * A new slot hands its xmin over to its walsender, and feedback can go
-	 * the other way.  So the slots are read before and after, each time under
-	 * ProcArrayLock, which is a barrier.
+	 * A new slot hands its xmin over to its walsender.  So the slots are read
+	 * before and after, each time under a lock, which is a barrier.
 	 */
-	survey_slots(survey);
+	survey_logical_slots(survey, conditions);
 	survey_backends(survey, conditions);
-	survey_standbys(survey);
 	SC_INJECTION_POINT("snapcache-saw-walsenders", NULL);
-	survey_slots(survey);
+	survey_logical_slots(survey, conditions);
+	survey_standbys(survey, conditions, round->xids[0]);
 
 	/* pairs with the atomic addition before an import */
 	pg_memory_barrier();

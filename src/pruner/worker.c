@@ -19,6 +19,7 @@
 #include "utils/guc.h"
 #include "utils/timestamp.h"
 
+#include "hold/reports.h"
 #include "prune/changed_pages.h"
 #include "prune/launch.h"
 #include "pruner/round.h"
@@ -178,6 +179,7 @@ snapcache_pruner_main(Datum database_oid)
 	if (!attach())
 		return;
 	override_settings();
+	sc_wake_receivers();
 
 	for (RoundResult result = run_round(); !should_exit(result); result = run_round())
 	{

@@ -16,6 +16,7 @@
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
+#include "hold/reports.h"
 #include "prune/eligible.h"
 #include "prune/list.h"
 #include "prune/traits.h"
@@ -82,7 +83,7 @@ find_room(Oid relid, const Survey *survey, TimestampTz now)
 {
 	PrunedDatabase *database = sc_my_database(false);
 
-	if (sc_enter_table(relid, survey->oldest, now))
+	if (sc_enter_table(MyDatabaseId, relid, survey->oldest, now))
 		return true;
 
 	if (TimestampDifferenceExceeds(database->short_of_room, now, COMPLAINT_INTERVAL_MS))
@@ -189,6 +190,7 @@ sc_prune_in_table(WorkerTable *table, const Survey *survey, BlockNumber block, B
 		return false;
 
 	table->removed += result.removed;
+	table->newest_removed = Max(table->newest_removed, result.newest_removed);
 	table->freed_from = table->freed_upto == 0 ? block : Min(table->freed_from, block);
 	table->freed_upto = Max(table->freed_upto, block + 1);
 	return true;
@@ -198,11 +200,21 @@ static void
 report_progress(WorkerTable *table, TimestampTz now)
 {
 	TableState *state = sc_lock_table(table->relid);
+	bool		is_news = false;
 
 	if (state != NULL)
 	{
+		is_news = table->newest_removed > state->newest_removed && table->removed > 0 && !table->is_announced;
 		state->next_to_sweep = table->sweep.next;
+		state->newest_removed = Max(state->newest_removed, table->newest_removed);
 		sc_unlock_table(state);
+	}
+
+	/* They keep VACUUM from truncating it, once we have let go of it. */
+	if (is_news)
+	{
+		table->is_announced = true;
+		sc_wake_receivers();
 	}
 
 	state = table->removed > 0 ? sc_lock_table(table->listed_as) : NULL;
@@ -249,7 +261,7 @@ void
 sc_pause_blamed_table(void)
 {
 	TimestampTz now = GetCurrentTimestamp();
-	TableState *state = OidIsValid(blamed) && sc_enter_table(blamed, 0, now) ? sc_lock_table(blamed) : NULL;
+	TableState *state = OidIsValid(blamed) && sc_enter_table(MyDatabaseId, blamed, 0, now) ? sc_lock_table(blamed) : NULL;
 
 	if (state == NULL)
 		return;

@@ -32,6 +32,8 @@ typedef struct WorkerTable
 	dlist_node	node;
 	bool		is_unwanted;	/* dropped, or no longer listed? */
 	Sweep		sweep;
+	uint64		newest_removed; /* as in TableState */
+	bool		is_announced;	/* to the receivers of reports? */
 
 	/* The blocks whose free space has yet to reach the top of the map */
 	BlockNumber freed_from;

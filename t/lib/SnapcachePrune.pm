@@ -125,8 +125,11 @@ sub give_time
 sub outcome
 {
 	my ($node, $table, $pid) = @_;
-	my $before = removed($node, $table);
 	my $watch = session($node);
+
+	# A snapshot that no hook has seen is taken to reach as far as the first look at it.
+	$watch->query_safe('SELECT pg_current_xact_id()');
+	my $before = removed($node, $table);
 	my $status = "FROM snapcache_pruning WHERE relation = '$table'::regclass";
 	my $outcome;
 

@@ -1,4 +1,4 @@
--- For t/157_prune_under_stress.pl.  Transfers keep the accounts' total at zero,
+-- For SnapcacheLoad.pm.  Transfers keep the accounts' total at zero,
 -- and each adds one to the counter and, for good, a row to the ledger.
 
 CREATE EXTENSION amcheck;
