@@ -74,7 +74,8 @@ BEGIN
         SELECT c.oid::pg_catalog.regclass AS relation
         FROM pg_catalog.pg_seclabel l
         JOIN pg_catalog.pg_class c ON c.oid OPERATOR(pg_catalog.=) l.objoid
-        WHERE l.provider OPERATOR(pg_catalog.=) 'snapcache';
+        WHERE l.provider OPERATOR(pg_catalog.=) 'snapcache' AND l.label OPERATOR(pg_catalog.=) 'prune'
+          AND l.classoid OPERATOR(pg_catalog.=) c.tableoid;
 
     -- A dump of version 1.2 copies its rows here.  Only a table's owner can list it.
     CREATE TRIGGER restore INSTEAD OF INSERT ON snapcache_prune_list
@@ -107,9 +108,30 @@ DROP FUNCTION snapcache_prune_list_changed(), snapcache_run_as(oid, text);
 COMMENT ON VIEW snapcache_prune_list IS
     'tables that are pruned around old transactions; see snapcache_prune_add()';
 COMMENT ON COLUMN snapcache_prune_list.relation IS
-    'a table that has the security label of snapcache';
+    'a table that has the security label "prune" of snapcache';
 COMMENT ON FUNCTION snapcache_prune_list_insert() IS
     'trigger that lists the tables of a dump that was made with version 1.2';
+
+CREATE FUNCTION snapcache_prune_add_schema(schema regnamespace)
+RETURNS boolean
+AS 'MODULE_PATHNAME'
+LANGUAGE C STRICT;
+
+CREATE FUNCTION snapcache_prune_remove_schema(schema regnamespace)
+RETURNS boolean
+AS 'MODULE_PATHNAME'
+LANGUAGE C STRICT;
+
+COMMENT ON FUNCTION snapcache_prune_add_schema(regnamespace) IS
+    'list the tables that this schema has or will have; false if it was listed already';
+COMMENT ON FUNCTION snapcache_prune_remove_schema(regnamespace) IS
+    'unlist this schema, and exclude it if all tables are pruned; false if there was nothing to do';
+COMMENT ON FUNCTION snapcache_prune_remove(regclass) IS
+    'unlist this table, and exclude it if it would still be pruned; false if there was nothing to do';
+COMMENT ON VIEW snapcache_pruning IS
+    'what has been removed from each table that is listed or hot, and what keeps more from being removed';
+COMMENT ON COLUMN snapcache_pruning.relation IS
+    'the table; a partitioned one stands for its partitions';
 
 CREATE FUNCTION snapcache_prune_checks(OUT checked bigint, OUT mismatches bigint)
 AS 'MODULE_PATHNAME'

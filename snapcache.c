@@ -18,6 +18,7 @@
 #include "advice/overflow_counts.h"
 #include "advice/overflow_log.h"
 #include "advice/sample.h"
+#include "advice/tolls.h"
 #include "attach.h"
 #include "counters.h"
 #include "hold/backend_slot.h"
@@ -29,11 +30,13 @@
 #include "overflow/room.h"
 #include "prune/changed_pages.h"
 #include "prune/changed_tables.h"
+#include "prune/heat.h"
 #include "prune/insert_page.h"
 #include "prune/list.h"
 #include "prune/recheck_scans.h"
 #include "prune/self_check.h"
 #include "prune/tables.h"
+#include "prune_mode.h"
 #include "settings.h"
 #include "sql_api.h"
 #include "standby/look.h"
@@ -66,9 +69,12 @@ request_shmem(void)
 	sc_overflow_shmem_request();
 	sc_overflow_counts_shmem_request();
 	sc_holder_log_shmem_request();
+	sc_tolls_shmem_request();
 	sc_dead_reads_shmem_request();
 	sc_slots_shmem_request();
 	sc_xid_clock_shmem_request();
+	sc_prune_mode_shmem_request();
+	sc_heat_shmem_request();
 	sc_tables_shmem_request();
 	sc_databases_shmem_request();
 	sc_changed_pages_shmem_request();
@@ -98,9 +104,12 @@ startup_shmem(void)
 	sc_overflow_shmem_init();
 	sc_overflow_counts_shmem_init();
 	sc_holder_log_shmem_init();
+	sc_tolls_shmem_init();
 	sc_dead_reads_shmem_init();
 	sc_slots_shmem_init();
 	sc_xid_clock_shmem_init();
+	sc_prune_mode_shmem_init();
+	sc_heat_shmem_init();
 	sc_tables_shmem_init();
 	sc_databases_shmem_init();
 	sc_changed_pages_shmem_init();

@@ -51,12 +51,14 @@
 
 #if PG_VERSION_NUM < 160000
 #define sc_owns_table(relid) pg_class_ownercheck(relid, GetUserId())
+#define sc_owns_schema(schema) pg_namespace_ownercheck(schema, GetUserId())
 #define sc_permission_infos(plan) ((plan)->rtable)
 #define SC_PERMISSION_INFO RangeTblEntry
 #define sc_is_named_in_query(entry) ((entry)->requiredPerms != 0)
 #define sc_vacuum_defer_cleanup_age() vacuum_defer_cleanup_age
 #else
 #define sc_owns_table(relid) object_ownercheck(RelationRelationId, relid, GetUserId())
+#define sc_owns_schema(schema) object_ownercheck(NamespaceRelationId, schema, GetUserId())
 #define sc_permission_infos(plan) ((plan)->permInfos)
 #define SC_PERMISSION_INFO RTEPermissionInfo
 #define sc_is_named_in_query(entry) ((entry)->perminfoindex != 0)

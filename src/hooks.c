@@ -63,6 +63,7 @@
 #include "prune/self_check.h"
 #include "prune/stop.h"
 #include "prune/watch_writes.h"
+#include "prune_mode.h"
 #include "standby/look.h"
 #include "standby/per_backend.h"
 #include "standby/receiver.h"
@@ -339,6 +340,8 @@ run_command(UTILITY_PARAMS)
 		sc_check_removals(GetActiveSnapshot());
 	if (tag == T_DropdbStmt && OidIsValid(database))
 		sc_forget_database(database);
+	if (tag == T_AlterDatabaseSetStmt)
+		sc_announce_database_setting();
 	sc_after_utility(tag, context, outer);
 }
 

@@ -11,6 +11,7 @@
 
 #include "utils/guc.h"
 
+#include "prune_mode.h"
 #include "settings.h"
 #include "verify_rate.h"
 
@@ -30,6 +31,7 @@ int			snapcache_prune_max_tables = 4096;
 int			snapcache_prune_max_workers = 2;
 int			snapcache_prune_inactive_slot_age = -1;
 int			snapcache_prune_min_age = 1000;
+int			snapcache_prune_min_heat = 4096;
 int			snapcache_share_min_xids = 256;
 int			snapcache_mark_idle_visits = 16384;
 
@@ -118,6 +120,8 @@ sc_define_settings(void)
 							-1, INT_MAX,
 							PGC_SUSET, GUC_UNIT_MS, NULL, NULL, NULL);
 
+	sc_define_prune_mode();
+
 	DefineCustomIntVariable("snapcache.prune_max_tables",
 							"Sets the number of tables that can be pruned around old transactions at the same time.",
 							"Partitions count, and so do the tables of all databases.",
@@ -141,6 +145,12 @@ sc_define_settings(void)
 							"This is for testing snapcache.",
 							&snapcache_prune_min_age, 1000, 0, 3600 * 1000,
 							PGC_SIGHUP, GUC_UNIT_MS | GUC_NOT_IN_SAMPLE, NULL, NULL, NULL);
+
+	DefineCustomIntVariable("snapcache.debug_prune_min_heat",
+							"Sets the heat from which a table is pruned without being listed.",
+							"This is for testing snapcache.",
+							&snapcache_prune_min_heat, 4096, 0, 1024 * 1024,
+							PGC_SIGHUP, GUC_NOT_IN_SAMPLE, NULL, NULL, NULL);
 
 	DefineCustomIntVariable("snapcache.debug_share_min_xids",
 							"Sets the number of transaction IDs from which copies of a snapshot share its arrays.",

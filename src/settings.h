@@ -33,6 +33,7 @@ extern int	snapcache_prune_max_tables;
 extern int	snapcache_prune_max_workers;
 extern int	snapcache_prune_inactive_slot_age;
 extern int	snapcache_prune_min_age;
+extern int	snapcache_prune_min_heat;
 extern int	snapcache_share_min_xids;
 extern int	snapcache_mark_idle_visits;
 

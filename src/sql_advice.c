@@ -23,8 +23,9 @@
 #include "advice/holder_log.h"
 #include "advice/overflow_counts.h"
 #include "hold/verdict.h"
+#include "prune/choice.h"
 #include "prune/eligible.h"
-#include "prune/list.h"
+#include "prune/status.h"
 #include "quote.h"
 #include "sql_api.h"
 
@@ -210,13 +211,15 @@ snapcache_horizons(PG_FUNCTION_ARGS)
 	foreach(cell, holders)
 	{
 		Holder	   *holder = lfirst(cell);
+		bool		holds_ours = TransactionIdIsValid(sc_holds_tables_at(holder, MyDatabaseId)) || !OidIsValid(holder->database);
+		Conditions	there = sc_conditions_in(conditions, holds_ours ? MyDatabaseId : holder->database);
 		char	   *gid = NULL;
 
 		if (!sc_may_see_holder(holder))
 			continue;
 		if (holder->kind == HOLDER_PREPARED && (gid = find_gid(holder->xid, &prepared)) == NULL)
 			continue;
-		put_holder(fcinfo, holder, gid, &conditions);
+		put_holder(fcinfo, holder, gid, &there);
 	}
 	SPI_finish();
 
@@ -282,7 +285,7 @@ put_slowed_table(FunctionCallInfo fcinfo, const SlowedTable *table)
 		Int64GetDatum(table->live_tuples),
 		Int64GetDatum((int64) table->pages_per_statement),
 		Int64GetDatum((int64) table->pages_per_second),
-		BoolGetDatum(OidIsValid(sc_listed_as(table->relid))),
+		BoolGetDatum(sc_listing_of(table->relid).label == LABEL_PRUNE),
 		BoolGetDatum(reason == NULL),
 		text_or_zero(reason),
 	};

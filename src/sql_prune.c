@@ -10,6 +10,7 @@
 #include "access/htup_details.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_namespace.h"
 #include "catalog/pg_type.h"
 #include "commands/trigger.h"
 #include "executor/spi.h"
@@ -24,18 +25,22 @@
 #include "utils/timestamp.h"
 #include "utils/tuplestore.h"
 
+#include "advice/dead_reads.h"
 #include "advice/holder_advice.h"
 #include "compat.h"
 #include "prune/eligible.h"
 #include "prune/list.h"
 #include "prune/self_check.h"
 #include "prune/status.h"
+#include "prune_mode.h"
 #include "quote.h"
 #include "settings.h"
 #include "sql_api.h"
 
 PG_FUNCTION_INFO_V1(snapcache_prune_add);
 PG_FUNCTION_INFO_V1(snapcache_prune_remove);
+PG_FUNCTION_INFO_V1(snapcache_prune_add_schema);
+PG_FUNCTION_INFO_V1(snapcache_prune_remove_schema);
 PG_FUNCTION_INFO_V1(snapcache_prune_list_changed);
 PG_FUNCTION_INFO_V1(snapcache_prune_list_insert);
 PG_FUNCTION_INFO_V1(snapcache_pruning);
@@ -67,14 +72,13 @@ lock_own_table(Oid relid)
 }
 
 static void
-begin_request(const char *function, Oid relid)
+begin_request(const char *function)
 {
 	if (!preloaded)
 		sc_require_preload();
 	preloaded = true;
 	PreventCommandDuringRecovery(function);
 	PreventCommandIfReadOnly(function);
-	lock_own_table(relid);
 }
 
 /*
@@ -86,7 +90,8 @@ snapcache_prune_add(PG_FUNCTION_ARGS)
 	Oid			relid = PG_GETARG_OID(0);
 	const char *reason;
 
-	begin_request("snapcache_prune_add()", relid);
+	begin_request("snapcache_prune_add()");
+	lock_own_table(relid);
 	reason = sc_why_not_prunable(relid, true);
 	if (reason != NULL)
 		ereport(ERROR,
@@ -102,19 +107,58 @@ snapcache_prune_add(PG_FUNCTION_ARGS)
 						   snapcache_prune_max_tables),
 				 errhint("Increase \"snapcache.prune_max_tables\".")));
 
-	PG_RETURN_BOOL(sc_change_listing(relid, true));
+	PG_RETURN_BOOL(sc_change_listing(RelationRelationId, relid, true));
 }
 
 /*
- * Take a table off the list.  Returns false if it was not on it.
+ * Take a table off the list, and exclude it if need be.  Returns false if there was nothing to do.
  */
 Datum
 snapcache_prune_remove(PG_FUNCTION_ARGS)
 {
 	Oid			relid = PG_GETARG_OID(0);
 
-	begin_request("snapcache_prune_remove()", relid);
-	PG_RETURN_BOOL(sc_change_listing(relid, false));
+	begin_request("snapcache_prune_remove()");
+	lock_own_table(relid);
+	PG_RETURN_BOOL(sc_change_listing(RelationRelationId, relid, false));
+}
+
+static void
+check_schema_owner(Oid schema)
+{
+	char	   *name = get_namespace_name(schema);
+
+	if (name == NULL)
+		ereport(ERROR,
+				(errcode(ERRCODE_UNDEFINED_SCHEMA),
+				 errmsg("schema with OID %u does not exist", schema)));
+	if (!sc_owns_schema(schema))
+		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_SCHEMA, name);
+}
+
+static bool
+change_schema(const char *function, Oid schema, bool listed)
+{
+	begin_request(function);
+	check_schema_owner(schema);
+	LockDatabaseObject(NamespaceRelationId, schema, 0, AccessShareLock);
+	check_schema_owner(schema);
+	return sc_change_listing(NamespaceRelationId, schema, listed);
+}
+
+/*
+ * The same for a schema, with the tables that it has or will have
+ */
+Datum
+snapcache_prune_add_schema(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BOOL(change_schema("snapcache_prune_add_schema()", PG_GETARG_OID(0), true));
+}
+
+Datum
+snapcache_prune_remove_schema(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BOOL(change_schema("snapcache_prune_remove_schema()", PG_GETARG_OID(0), false));
 }
 
 /*
@@ -148,7 +192,7 @@ snapcache_prune_list_insert(PG_FUNCTION_ARGS)
 	relid = DatumGetObjectId(SPI_getbinval(trigger->tg_trigtuple, RelationGetDescr(trigger->tg_relation), 1, &isnull));
 	lock_own_table(isnull ? InvalidOid : relid);
 	sc_require_table(relid);
-	(void) sc_change_listing(relid, true);
+	(void) sc_change_listing(RelationRelationId, relid, true);
 	PG_RETURN_POINTER(trigger->tg_trigtuple);
 }
 
@@ -165,23 +209,43 @@ censor(PruneStatus *status)
 	return 0;
 }
 
+static List *
+slowed_tables(void)
+{
+	List	   *relids = NIL;
+	ListCell   *cell;
+
+	foreach(cell, sc_find_slowed_tables())
+	{
+		const SlowedTable *table = lfirst(cell);
+
+		if (table->database == MyDatabaseId)
+			relids = lappend_oid(relids, table->relid);
+	}
+	return relids;
+}
+
 /*
- * A row for each listed table
+ * A row for each listed table and, if all may be pruned, for each that is or should be
  */
 Datum
 snapcache_pruning(PG_FUNCTION_ARGS)
 {
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	Outlook		outlook;
+	bool		with_unlisted;
+	List	   *slowed;
 	ListCell   *cell;
 
 	sc_require_preload();
 	InitMaterializedSRF(fcinfo, 0);
 	outlook = sc_read_outlook();
+	with_unlisted = sc_prune_mode() == PRUNE_ALL && sc_may_see_table_statistics();
+	slowed = with_unlisted ? slowed_tables() : NIL;
 
-	foreach(cell, sc_listed_tables())
+	foreach(cell, sc_tables_with_status(slowed, with_unlisted))
 	{
-		PruneStatus status = sc_prune_status(&outlook, lfirst_oid(cell));
+		PruneStatus status = sc_prune_status(&outlook, lfirst_oid(cell), slowed);
 		int			pid = censor(&status);
 		Datum		values[] = {
 			ObjectIdGetDatum(lfirst_oid(cell)),

@@ -24,7 +24,7 @@ for my $table (qw(first second))
 }
 churn($node, 'third');
 ok(wait_until(sub { reason_of($node, 'third') =~ /increase "snapcache.prune_max_tables"/ }), 'the view says that the third has none');
-like(slurp_file($node->logfile), qr/cannot prune all listed tables.*\n.*HINT: .*prune_max_tables/, 'and so does the log');
+like(slurp_file($node->logfile), qr/cannot prune all tables.*\n.*HINT: .*prune_max_tables/, 'and so does the log');
 
 $node->safe_psql('postgres', 'BEGIN; SAVEPOINT s; DROP TABLE first; ROLLBACK TO s; COMMIT');
 cmp_ok(removed($node, 'first'), '>=', 100, 'a drop that is rolled back frees no room');

@@ -26,8 +26,8 @@
 #include "advice/dead_reads.h"
 #include "advice/holder_advice.h"
 #include "advice/holder_log.h"
+#include "prune/choice.h"
 #include "prune/eligible.h"
-#include "prune/list.h"
 #include "prune/list_table.h"
 #include "prune/status.h"
 #include "prune/tables.h"
@@ -299,18 +299,20 @@ add_pruning(StringInfo text, const Outlook *outlook, Oid relid, List *holders)
 		appendStringInfo(text, " Pruning does not get past %s, because %s.",
 						 obstacle.holder->place == ((Holder *) linitial(holders))->place ? "that" :
 						 name_holder(obstacle.holder), sc_hold_text(obstacle.reason));
+		if (obstacle.reason == HOLD_PRUNE_OFF)
+			return "set that to \"all\"";
 		return obstacle.reason == HOLD_NO_REPORT || obstacle.reason == HOLD_WRITER_AND_STANDBY ?
 			"have that standby report its queries" : end_oldest;
 	}
-	if (!OidIsValid(sc_listed_as(relid)))
+	if (!sc_is_to_be_pruned(relid))
 	{
 		appendStringInfoString(text, " Pruning would get past that.");
 		return step_to_list(relid);
 	}
 
-	reason = sc_prune_status(outlook, relid).reason;
+	reason = sc_prune_status(outlook, relid, NIL).reason;
 	if (reason != NULL)
-		appendStringInfo(text, " The table is listed for pruning, but %s.", reason);
+		appendStringInfo(text, " The table is to be pruned, but %s.", reason);
 	else
 		appendStringInfoString(text, " The table is being pruned, but that leaves the versions that the holder can see.");
 	return end_oldest;
@@ -325,7 +327,7 @@ does_harm(const SlowedTable *table, const Outlook *outlook)
 		return true;
 	if (table->database != MyDatabaseId)
 		return !sc_was_pruned_lately(table->database, table->relid);
-	return !OidIsValid(sc_listed_as(table->relid)) || sc_prune_status(outlook, table->relid).reason != NULL;
+	return !sc_is_to_be_pruned(table->relid) || sc_prune_status(outlook, table->relid, NIL).reason != NULL;
 }
 
 /*

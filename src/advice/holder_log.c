@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * holder_log.c
- *	  Noticing a holder that lasts, and logging it.
+ *	  Noticing a holder that lasts, and logging it and its end.
  *
  * A holder may be idle, or have no process at all, and we have no worker of our
  * own.  So once a second, some backend that has just committed looks at the
@@ -29,16 +29,19 @@
 #include "utils/timestamp.h"
 
 #include "advice/holder_log.h"
+#include "advice/tolls.h"
+#include "compat.h"
 #include "quote.h"
 #include "settings.h"
 #include "side_work.h"
-#include "state.h"
 
-#define HOLDERS_TRANCHE "SnapcacheHolders"
 #define LOOK_USECS USECS_PER_SEC
 
 /* No commit waits for more lines than this.  The rest are left for next time. */
 #define MAX_LINES 8
+
+/* A longer time between two looks means that nobody was running statements. */
+#define MAX_TOLL_SECONDS 2.0
 
 typedef struct HolderRecord
 {
@@ -46,20 +49,37 @@ typedef struct HolderRecord
 	uint32		look;			/* the last at which it was seen */
 	TransactionId mark;
 	int			pid;			/* 0 for a slot, whose process can change */
+
+	/* Set when it is logged */
 	bool		logged;
+	bool		catalogs_only;
+	char		name[NAMEDATALEN + 32];
 } HolderRecord;
 
-/* The atomics are read without the lock, and everything is written with it. */
+/* What one look has found to log */
+typedef struct News
+{
+	List	   *lasting;		/* Holders */
+	List	   *ended;			/* EndedHolders */
+} News;
+
+typedef struct EndedHolder
+{
+	HolderRecord record;
+	int			ntolls;
+} EndedHolder;
+
+/* The atomics are read without sc_holders_lock, and everything is written with it. */
 typedef struct HolderRecords
 {
 	pg_atomic_uint64 looked_at;
 	pg_atomic_uint32 tables_are_held;	/* by a holder that was seen twice */
 	uint32		looks;
+	int			nlogged;
 	HolderRecord records[FLEXIBLE_ARRAY_MEMBER];	/* by place */
 } HolderRecords;
 
 static HolderRecords *shared = NULL;
-static LWLock *records_lock = NULL;
 
 /* This is also true if the clock has been set back. */
 static inline bool
@@ -92,10 +112,10 @@ sc_holder_first_seen(const Holder *holder)
 {
 	TimestampTz since = 0;
 
-	LWLockAcquire(records_lock, LW_SHARED);
+	LWLockAcquire(sc_holders_lock, LW_SHARED);
 	if (is_recorded(holder))
 		since = shared->records[holder->place].since;
-	LWLockRelease(records_lock);
+	LWLockRelease(sc_holders_lock);
 
 	return since;
 }
@@ -130,20 +150,23 @@ describe_process(StringInfo detail, int pid)
 	}
 }
 
-static void
-write_log_line(const Holder *holder, TransactionId next_xid, TimestampTz now)
+static char *
+name_holder(const Holder *holder)
 {
-	TimestampTz since = sc_holder_first_seen(holder);
-	const char *name;
-	StringInfoData detail;
+	const char *kind = sc_holder_kind_name(holder->kind);
 
 	if (holder->proc == NULL)
-		name = psprintf(holder->kind == HOLDER_STANDBY ? "with slot %s" : "%s",
-						sc_quote_name(NameStr(holder->slot)));
-	else if (holder->kind == HOLDER_PREPARED)
-		name = psprintf("%u", holder->xid);
-	else
-		name = psprintf("with PID %d", holder->pid);
+		return psprintf(holder->kind == HOLDER_STANDBY ? "%s with slot %s" : "%s %s", kind, sc_quote_name(NameStr(holder->slot)));
+	if (holder->kind == HOLDER_PREPARED)
+		return psprintf("%s %u", kind, holder->xid);
+	return psprintf("%s with PID %d", kind, holder->pid);
+}
+
+static void
+log_lasting(const Holder *holder, TransactionId next_xid, TimestampTz now)
+{
+	TimestampTz since = sc_holder_first_seen(holder);
+	StringInfoData detail;
 
 	initStringInfo(&detail);
 	appendStringInfo(&detail, "Oldest transaction ID %u, age %d",
@@ -156,8 +179,8 @@ write_log_line(const Holder *holder, TransactionId next_xid, TimestampTz now)
 		describe_process(&detail, holder->pid);
 
 	ereport(LOG_SERVER_ONLY,
-			(errmsg("%s %s has held back the cleanup of %s for %ld s",
-					sc_holder_kind_name(holder->kind), name,
+			(errmsg("%s has held back the cleanup of %s for %ld s",
+					name_holder(holder),
 					holder->catalogs_only ? "catalogs" : "tables",
 					TimestampDifferenceMilliseconds(since != 0 ? since : now, now) / 1000),
 			 errdetail("%s.", detail.data),
@@ -165,7 +188,72 @@ write_log_line(const Holder *holder, TransactionId next_xid, TimestampTz now)
 			 errhidestmt(true), errhidecontext(true)));
 }
 
-/* Returns the holders that are to be logged.  Caller holds the lock. */
+static void
+log_ended(const EndedHolder *ended, TimestampTz last_seen)
+{
+	const HolderRecord *record = &ended->record;
+
+	ereport(LOG_SERVER_ONLY,
+			(errmsg("%s has stopped holding back the cleanup of %s after %ld s",
+					record->name, record->catalogs_only ? "catalogs" : "tables",
+					TimestampDifferenceMilliseconds(record->since, last_seen) / 1000),
+			 record->catalogs_only ? 0 :
+			 ended->ntolls == 0 ? errdetail("No table was seen to be slowed or pruned meanwhile.") :
+			 errdetail_plural("An entry follows for the %d table that was slowed or pruned meanwhile.",
+							  "Entries follow for the %d tables that were slowed or pruned meanwhile.",
+							  ended->ntolls, ended->ntolls),
+			 errhidestmt(true), errhidecontext(true)));
+}
+
+/* Mark the holders that the last look has seen too.  Returns them as LastingHolders. */
+static List *
+renew_records(List *holders)
+{
+	List	   *lasting = NIL;
+	ListCell   *cell;
+
+	foreach(cell, holders)
+	{
+		LastingHolder holder = {lfirst(cell)};
+
+		if (!is_recorded(holder.holder))
+			continue;
+		holder.since = shared->records[holder.holder->place].since;
+		lasting = lappend(lasting, memcpy(palloc(sizeof(holder)), &holder, sizeof(holder)));
+	}
+
+	shared->looks++;
+	foreach(cell, lasting)
+		shared->records[((LastingHolder *) lfirst(cell))->holder->place].look = shared->looks;
+	return lasting;
+}
+
+/* A holder that finds no room among the lines ends unlogged, unless it has tolls. */
+static List *
+close_records(TimestampTz now)
+{
+	List	   *result = NIL;
+
+	for (int place = 0; place < sc_num_holder_places() && shared->nlogged > 0; place++)
+	{
+		HolderRecord *record = &shared->records[place];
+		Tenure		tenure = {place, record->since};
+		EndedHolder ended;
+
+		if (!record->logged || record->look == shared->looks)
+			continue;
+		record->logged = false;
+		shared->nlogged--;
+
+		ended.record = *record;
+		ended.ntolls = sc_close_tolls(tenure, record->name, now);
+		if (ended.ntolls > 0 || list_length(result) < MAX_LINES)
+			result = lappend(result, memcpy(palloc(sizeof(ended)), &ended, sizeof(ended)));
+	}
+	return result;
+}
+
+/* Record the new holders.  Returns those that are now to be logged. */
 static List *
 update_records(List *holders, TransactionId next_xid, TimestampTz now)
 {
@@ -177,31 +265,51 @@ update_records(List *holders, TransactionId next_xid, TimestampTz now)
 	{
 		Holder	   *holder = lfirst(cell);
 		HolderRecord *record = &shared->records[holder->place];
-		bool		seen_before = is_recorded(holder);
 
-		if (!seen_before)
+		if (!is_recorded(holder))
 		{
 			record->since = now;
+			record->look = shared->looks;
 			record->mark = next_xid;
 			record->pid = process_of(holder);
-			record->logged = false;
+			continue;
 		}
-		record->look = shared->looks + 1;
 
-		if (seen_before && !holder->catalogs_only)
-			tables_are_held = true;
-		if (seen_before && !record->logged && list_length(to_log) < MAX_LINES &&
-			snapcache_log_holder_min_duration >= 0 &&
+		tables_are_held |= !holder->catalogs_only;
+		if (!record->logged && list_length(to_log) < MAX_LINES && snapcache_log_holder_min_duration >= 0 &&
 			now - record->since >= snapcache_log_holder_min_duration * USECS_PER_SEC)
 		{
+			strlcpy(record->name, name_holder(holder), sizeof(record->name));
+			record->catalogs_only = holder->catalogs_only;
 			record->logged = true;
+			shared->nlogged++;
 			to_log = lappend(to_log, holder);
 		}
 	}
 
-	shared->looks++;
 	pg_atomic_write_u32(&shared->tables_are_held, tables_are_held);
 	return to_log;
+}
+
+static bool
+goes_on(Tenure tenure)
+{
+	return shared->records[tenure.place].since == tenure.since && shared->records[tenure.place].look == shared->looks;
+}
+
+/* Caller holds the lock, as for the four functions above. */
+static News
+take_in(List *holders, TransactionId next_xid, TimestampTz last, TimestampTz now)
+{
+	List	   *lasting = renew_records(holders);
+	News		news;
+
+	if (snapcache_log_holder_min_duration >= 0)
+		sc_add_tolls(lasting, Min((double) llabs(now - last) / USECS_PER_SEC, MAX_TOLL_SECONDS));
+	news.ended = close_records(now);
+	news.lasting = update_records(holders, next_xid, now);
+	sc_review_tolls(goes_on, now);
+	return news;
 }
 
 static void
@@ -209,18 +317,20 @@ look_at_holders(void *arg)
 {
 	MemoryContext caller;
 	TransactionId next_xid = InvalidTransactionId;
+	TimestampTz last;
 	TimestampTz now;
 	List	   *holders;
-	List	   *to_log = NIL;
+	News		news = {0};
 	ListCell   *cell;
 
-	if (!LWLockConditionalAcquire(records_lock, LW_EXCLUSIVE))
+	if (!LWLockConditionalAcquire(sc_holders_lock, LW_EXCLUSIVE))
 		return;
 
+	last = (TimestampTz) pg_atomic_read_u64(&shared->looked_at);
 	now = GetCurrentTimestamp();
-	if (!is_due((TimestampTz) pg_atomic_read_u64(&shared->looked_at), now))
+	if (!is_due(last, now))
 	{
-		LWLockRelease(records_lock);
+		LWLockRelease(sc_holders_lock);
 		return;
 	}
 	pg_atomic_write_u64(&shared->looked_at, now);
@@ -231,14 +341,16 @@ look_at_holders(void *arg)
 	{
 		/* The lower half can be read without XidGenLock. */
 		next_xid = XidFromFullTransactionId(TransamVariables->nextXid);
-		to_log = update_records(holders, next_xid, now);
+		news = take_in(holders, next_xid, last, now);
 	}
-	LWLockRelease(records_lock);
+	LWLockRelease(sc_holders_lock);
 
 	/* The transaction is done with its copy, and will discard ours as well. */
 	pgstat_clear_backend_activity_snapshot();
-	foreach(cell, to_log)
-		write_log_line(lfirst(cell), next_xid, now);
+	foreach(cell, news.ended)
+		log_ended(lfirst(cell), last);
+	foreach(cell, news.lasting)
+		log_lasting(lfirst(cell), next_xid, now);
 	MemoryContextSwitchTo(caller);
 }
 
@@ -265,7 +377,6 @@ void
 sc_holder_log_shmem_request(void)
 {
 	RequestAddinShmemSpace(records_size());
-	sc_request_named_lock(HOLDERS_TRANCHE);
 }
 
 void
@@ -274,7 +385,6 @@ sc_holder_log_shmem_init(void)
 	bool		found;
 
 	shared = ShmemInitStruct("snapcache holders", records_size(), &found);
-	records_lock = sc_named_lock(HOLDERS_TRANCHE);
 	if (found)
 		return;
 

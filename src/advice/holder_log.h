@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * holder_log.h
- *	  Noticing a holder that lasts, and logging it.
+ *	  Noticing a holder that lasts, and logging it and its end.
  *
  *-------------------------------------------------------------------------
  */

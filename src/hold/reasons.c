@@ -92,6 +92,8 @@ sc_hold_text(HoldReason reason)
 			return "this server is a standby, and replays what its primary prunes";
 		case HOLD_DISABLED:
 			return "\"snapcache.enabled\" is off";
+		case HOLD_PRUNE_OFF:
+			return "\"snapcache.prune\" is off";
 		case HOLD_SUSPENDED:
 			return "pruning has failed its own check, and is suspended until the server restarts; see the server log";
 	}

@@ -55,6 +55,7 @@ typedef enum HoldReason
 	HOLD_DEFER_CLEANUP,
 	HOLD_RECOVERY,
 	HOLD_DISABLED,
+	HOLD_PRUNE_OFF,
 	HOLD_SUSPENDED,
 } HoldReason;
 

@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * changed_tables.c
- *	  The listed tables that have changes of which no worker was told.
+ *	  The tables to be pruned that have changes of which no worker was told.
  *
  * Most of the time nothing is old and no worker runs, so nobody empties this set.  It is
  * a cache with no lock, in which a newcomer displaces the table that changed longest ago.

@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * changed_tables.h
- *	  The listed tables that have changes of which no worker was told.
+ *	  The tables to be pruned that have changes of which no worker was told.
  *
  *-------------------------------------------------------------------------
  */

@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * databases.c
- *	  Shared state of the databases whose listed tables have changed.
+ *	  Shared state of the databases in which a table that is to be pruned has changed.
  *
  *-------------------------------------------------------------------------
  */
@@ -64,7 +64,7 @@ sc_room_for_databases(void)
 	return snapcache_prune_max_tables - (int) hash_get_num_entries(by_oid);
 }
 
-/* Has any listed table been changed since the server, or its primary, started? */
+/* Has any such table been changed since the server, or its primary, started? */
 bool
 sc_pruning_is_in_use(void)
 {
@@ -96,7 +96,7 @@ sc_my_database(bool enter)
 	return database;
 }
 
-/* Called after a listed table has been changed, or a table listed */
+/* Called after such a table has been changed, or a table listed */
 void
 sc_note_change(PrunedDatabase *database)
 {

@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * databases.h
- *	  Shared state of the databases whose listed tables have changed.
+ *	  Shared state of the databases in which a table that is to be pruned has changed.
  *
  * sc_workers_lock guards all of it, but the flags may be read and set without.  Views
  * take that lock once in a session.  An entry stays for as long as anybody can be

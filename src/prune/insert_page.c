@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * insert_page.c
- *	  Having all backends insert into the same page of a listed table.
+ *	  Having all backends insert into the same page of a table that is to be pruned.
  *
  * The free space map gives each backend a page of its own, so neighbouring keys end up far
  * apart.  A queue's readers would then change pages for each job that an old transaction has

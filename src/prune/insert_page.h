@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * insert_page.h
- *	  Having all backends insert into the same page of a listed table.
+ *	  Having all backends insert into the same page of a table that is to be pruned.
  *
  *-------------------------------------------------------------------------
  */

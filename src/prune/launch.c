@@ -8,8 +8,8 @@
  * than wait for a lock.  Where nobody commits, nobody is slowed either.  So a restart, a
  * promotion and a killed worker need no handling of their own.
  *
- * A database needs a worker if a holder that can be passed is older than a change to its
- * listed tables.  It waits in line while all are busy, and those then give way.
+ * A database needs a worker if a holder that can be passed is older than a change to a table
+ * that is to be pruned.  It waits in line while all are busy, and those then give way.
  *
  *-------------------------------------------------------------------------
  */
@@ -24,7 +24,9 @@
 #include "hold/verdict.h"
 #include "prune/changed_pages.h"
 #include "prune/databases.h"
+#include "prune/heat.h"
 #include "prune/launch.h"
+#include "prune_mode.h"
 #include "side_work.h"
 
 /* A worker that has not started by then is taken to have failed. */
@@ -66,6 +68,18 @@ oldest_anywhere(List *holders, const Conditions *conditions)
 		if (TransactionIdIsValid(holder->oldest) && !holder->catalogs_only)
 			oldest = Min(oldest, sc_widen_xid(conditions->ages.next, holder->oldest));
 	}
+	return oldest;
+}
+
+/* Of any holder that has lasted, passed or not; or an invalid xid */
+static TransactionId
+oldest_lasting(List *verdicts)
+{
+	TransactionId oldest = InvalidTransactionId;
+	ListCell   *cell;
+
+	foreach(cell, verdicts)
+		oldest = TransactionIdOlder(oldest, ((const Verdict *) lfirst(cell))->holder->oldest);
 	return oldest;
 }
 
@@ -162,7 +176,7 @@ look_at_databases(void *arg)
 	bool		complain;
 
 	/* The views need the clock to have been read, and a slot its time. */
-	if (dlist_is_empty(&sc_databases->line))
+	if (dlist_is_empty(&sc_databases->line) && !sc_any_prunes_all())
 	{
 		TimestampTz now = sc_read_xid_clock().now;
 
@@ -175,6 +189,8 @@ look_at_databases(void *arg)
 	if (!sc_find_holders_and_victims(false, &holders))
 		return;
 	verdicts = sc_judge_lasting(holders, &conditions);
+	if (sc_any_prunes_all())
+		sc_measure_heat_from(oldest_lasting(verdicts), conditions.ages.now);
 
 	if (!LWLockConditionalAcquire(sc_workers_lock, LW_EXCLUSIVE))
 		return;

@@ -3,11 +3,10 @@
  * list.c
  *	  The stored list of tables to prune.
  *
- * A table is listed by a security label.  So core dumps, restores, upgrades and drops
- * that with the table, lets only the owner change it, and does not publish it.
+ * A table or a schema is listed, or excluded, by a security label.  So core dumps, restores,
+ * upgrades and drops that with its object, lets only the owner change it, and does not publish it.
  *
- * A change invalidates the relcache entries of the table and its partitions, and with
- * them what each backend remembers of the list.
+ * A change invalidates relcache entries, and with them what each backend remembers of the list.
  *
  *-------------------------------------------------------------------------
  */
@@ -19,12 +18,11 @@
 #include "access/xact.h"
 #include "catalog/indexing.h"
 #include "catalog/partition.h"
-#include "catalog/pg_seclabel.h"
+#include "catalog/pg_namespace.h"
 #include "commands/seclabel.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
-#include "utils/hsearch.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
@@ -33,174 +31,150 @@
 #include "prune/eligible.h"
 #include "prune/list.h"
 #include "prune/list_table.h"
+#include "prune_mode.h"
 #include "quote.h"
 
 #define PROVIDER "snapcache"
-#define LABEL "prune"
 
-typedef struct KnownTable
+static const char *const label_texts[] = {
+	[LABEL_NONE] = NULL,
+	[LABEL_PRUNE] = "prune",
+	[LABEL_EXCLUDE] = "exclude",
+};
+
+static Label
+parse_label(const char *string)
 {
-	Oid			relid;
-	Oid			listed_as;
-} KnownTable;
-
-static HTAB *known_tables = NULL;
-static KnownTable last_known;
-static uint64 invalidations = 0;
-
-static ObjectAddress
-address_of(Oid relid)
-{
-	ObjectAddress address;
-
-	ObjectAddressSet(address, RelationRelationId, relid);
-	return address;
-}
-
-static bool
-has_label(Oid relid)
-{
-	ObjectAddress address = address_of(relid);
-	const char *label = GetSecurityLabel(&address, PROVIDER);
-
-	return label != NULL && strcmp(label, LABEL) == 0;
-}
-
-/* The table and the partitioned tables above it, as far as they still exist */
-static List *
-table_and_ancestors(Oid relid)
-{
-	return lcons_oid(relid, get_rel_relispartition(relid) ? get_partition_ancestors(relid) : NIL);
-}
-
-static Oid
-nearest_listed(Oid relid, List *rows)
-{
-	ListCell   *cell;
-
-	foreach(cell, table_and_ancestors(relid))
+	for (Label label = LABEL_PRUNE; string != NULL && label <= LABEL_EXCLUDE; label++)
 	{
-		if (has_label(lfirst_oid(cell)) || list_member_oid(rows, lfirst_oid(cell)))
-			return lfirst_oid(cell);
+		if (strcmp(string, label_texts[label]) == 0)
+			return label;
 	}
-	return InvalidOid;
+	return LABEL_NONE;
 }
 
-/* The table itself or its nearest ancestor that is listed, or InvalidOid */
-Oid
-sc_look_up_listing(Oid relid)
+static Label
+label_of(Oid catalog, Oid object)
 {
-	List	   *rows;
+	ObjectAddress address = {catalog, object, 0};
 
-	(void) sc_read_list_table(false, &rows);
-	return nearest_listed(relid, rows);
+	return parse_label(GetSecurityLabel(&address, PROVIDER));
 }
 
 static void
-forget_table(Datum arg, Oid relid)
+set_label(Oid catalog, Oid object, Label label)
 {
-	KnownTable *known;
-	HASH_SEQ_STATUS scan;
+	ObjectAddress address = {catalog, object, 0};
 
-	invalidations++;
-	last_known.relid = InvalidOid;
-	if (OidIsValid(relid))
-	{
-		hash_search(known_tables, &relid, HASH_REMOVE, NULL);
-		return;
-	}
-
-	hash_seq_init(&scan, known_tables);
-	while ((known = hash_seq_search(&scan)) != NULL)
-		hash_search(known_tables, &known->relid, HASH_REMOVE, NULL);
+	SetSecurityLabel(&address, PROVIDER, label_texts[label]);
 }
 
-static pg_noinline Oid
-find_table(Oid relid)
+/* Returns false if the answer must not be remembered. */
+bool
+sc_look_up_listing(Oid relid, Listing *listing)
 {
-	KnownTable *known;
+	List	   *rows;
+	bool		is_complete = sc_read_list_table(false, &rows);
+	ListCell   *cell;
 
-	if (known_tables == NULL)
+	foreach(cell, lcons_oid(relid, get_rel_relispartition(relid) ? get_partition_ancestors(relid) : NIL))
 	{
-		HASHCTL		control = {.keysize = sizeof(Oid),.entrysize = sizeof(KnownTable)};
-
-		known_tables = hash_create("snapcache known tables", 16, &control, HASH_ELEM | HASH_BLOBS);
-		CacheRegisterRelcacheCallback(forget_table, 0);
+		listing->counted_as = lfirst_oid(cell);
+		listing->label = list_member_oid(rows, lfirst_oid(cell)) ? LABEL_PRUNE : label_of(RelationRelationId, lfirst_oid(cell));
+		if (listing->label != LABEL_NONE)
+			return is_complete;
 	}
-
-	known = hash_search(known_tables, &relid, HASH_FIND, NULL);
-	if (known == NULL)
-	{
-		uint64		before = invalidations;
-		List	   *rows;
-		bool		is_complete = sc_read_list_table(false, &rows);
-		Oid			listed_as = nearest_listed(relid, rows);
-
-		if (!is_complete || invalidations != before)
-			return listed_as;
-		known = hash_search(known_tables, &relid, HASH_ENTER, NULL);
-		known->listed_as = listed_as;
-	}
-	last_known = *known;
-	return known->listed_as;
+	listing->label = label_of(NamespaceRelationId, get_rel_namespace(relid));
+	return is_complete;
 }
 
-/* The same from a cache */
-pg_attribute_hot Oid
-sc_listed_as(Oid relid)
-{
-	return relid == last_known.relid ? last_known.listed_as : find_table(relid);
-}
-
-/* Those that have our label */
+/* The OIDs of those in a catalog that have a label */
 static List *
-labelled_tables(void)
+labelled_objects(Oid catalog, Label label)
 {
-	Relation	catalog = table_open(SecLabelRelationId, AccessShareLock);
-	List	   *tables = NIL;
-	ScanKeyData key;
+	Relation	labels = table_open(SecLabelRelationId, AccessShareLock);
+	List	   *objects = NIL;
+	ScanKeyData keys[3];
 	SysScanDesc scan;
 	HeapTuple	tuple;
 
-	ScanKeyInit(&key, Anum_pg_seclabel_provider, BTEqualStrategyNumber, F_TEXTEQ, CStringGetTextDatum(PROVIDER));
-	scan = systable_beginscan(catalog, InvalidOid, false, NULL, 1, &key);
+	ScanKeyInit(&keys[0], Anum_pg_seclabel_classoid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(catalog));
+	ScanKeyInit(&keys[1], Anum_pg_seclabel_provider, BTEqualStrategyNumber, F_TEXTEQ, CStringGetTextDatum(PROVIDER));
+	ScanKeyInit(&keys[2], Anum_pg_seclabel_label, BTEqualStrategyNumber, F_TEXTEQ, CStringGetTextDatum(label_texts[label]));
+	scan = systable_beginscan(labels, InvalidOid, false, NULL, lengthof(keys), keys);
 	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
-		tables = lappend_oid(tables, ((FormData_pg_seclabel *) GETSTRUCT(tuple))->objoid);
+		objects = lappend_oid(objects, ((FormData_pg_seclabel *) GETSTRUCT(tuple))->objoid);
+	systable_endscan(scan);
+	table_close(labels, AccessShareLock);
+
+	return objects;
+}
+
+static inline bool
+is_table(char kind)
+{
+	return kind == RELKIND_RELATION || kind == RELKIND_PARTITIONED_TABLE;
+}
+
+/* Those that are not partitions, and have no label of their own */
+static List *
+tables_of_schemas(List *schemas)
+{
+	Relation	catalog = table_open(RelationRelationId, AccessShareLock);
+	SysScanDesc scan = systable_beginscan(catalog, InvalidOid, false, NULL, 0, NULL);
+	List	   *tables = NIL;
+	HeapTuple	tuple;
+
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+	{
+		Form_pg_class table = (Form_pg_class) GETSTRUCT(tuple);
+
+		if (is_table(table->relkind) && !table->relispartition && list_member_oid(schemas, table->relnamespace) &&
+			label_of(RelationRelationId, table->oid) == LABEL_NONE)
+			tables = lappend_oid(tables, table->oid);
+	}
 	systable_endscan(scan);
 	table_close(catalog, AccessShareLock);
 
 	return tables;
 }
 
-/* Their OIDs.  A partitioned table stands for its partitions. */
+/* Their OIDs, some maybe twice.  A partitioned table stands for its partitions. */
 List *
 sc_listed_tables(void)
 {
+	List	   *schemas = labelled_objects(NamespaceRelationId, LABEL_PRUNE);
 	List	   *tables;
 
 	(void) sc_read_list_table(true, &tables);
-	tables = list_concat(tables, labelled_tables());
-	list_sort(tables, list_oid_cmp);
-	list_deduplicate_oid(tables);
-	return tables;
+	tables = list_concat(tables, labelled_objects(RelationRelationId, LABEL_PRUNE));
+	return list_concat(tables, schemas != NIL ? tables_of_schemas(schemas) : NIL);
 }
 
 /*
  * Whoever changes a label takes this lock first.  The one that SECURITY LABEL takes
- * on the table would wait for VACUUM, just when that cannot help.
+ * on a table would wait for VACUUM, just when that cannot help.
  */
 static void
-lock_listing(Oid relid)
+lock_listing(Oid object)
 {
-	LockDatabaseObject(SecLabelRelationId, relid, 0, ExclusiveLock);
+	LockDatabaseObject(SecLabelRelationId, object, 0, ExclusiveLock);
 }
 
+/* A schema may have a great many tables, so each of those is swept only when it changes. */
 static void
-announce_change(Oid relid, bool listed)
+announce_change(Oid catalog, Oid object, Label label)
 {
-	List	   *members = sc_table_and_partitions(relid);
+	List	   *members;
 	ListCell   *cell;
 
+	if (catalog == NamespaceRelationId)
+	{
+		CacheInvalidateRelcacheByRelid(ANY_TABLES_LABEL);
+		return;
+	}
+
+	members = sc_table_and_partitions(object);
 	foreach(cell, members)
 	{
 		HeapTuple	tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(lfirst_oid(cell)));
@@ -211,68 +185,95 @@ announce_change(Oid relid, bool listed)
 			ReleaseSysCache(tuple);
 		}
 	}
-	if (listed)
+	if (label == LABEL_PRUNE)
 		sc_after_listing(members);
 }
 
-/* The caller has locked the table.  Returns whether this has changed anything. */
-bool
-sc_change_listing(Oid relid, bool listed)
+/* Would it be pruned with no label, other than as a partition of a listed table? */
+static bool
+is_covered(Oid catalog, Oid object)
 {
-	ObjectAddress address = address_of(relid);
-	bool		had_row;
+	if (catalog == NamespaceRelationId)
+		return sc_prune_mode() == PRUNE_ALL;
+	return is_table(get_rel_relkind(object)) &&
+		(sc_prune_mode() == PRUNE_ALL || label_of(NamespaceRelationId, get_rel_namespace(object)) == LABEL_PRUNE);
+}
 
-	lock_listing(relid);
-	had_row = sc_change_list_table(relid, listed);
-	if ((had_row || has_label(relid)) == listed)
+/*
+ * For a table or a schema, which the caller has locked.  One that would be pruned although
+ * it is not listed is excluded.  Returns whether this has changed anything.
+ */
+bool
+sc_change_listing(Oid catalog, Oid object, bool listed)
+{
+	Label		before;
+	Label		after;
+
+	lock_listing(object);
+	before = catalog == RelationRelationId && sc_change_list_table(object, listed) ? LABEL_PRUNE : label_of(catalog, object);
+	after = listed ? LABEL_PRUNE : before == LABEL_EXCLUDE || is_covered(catalog, object) ? LABEL_EXCLUDE : LABEL_NONE;
+	if (after == before)
 		return false;
 
-	SetSecurityLabel(&address, PROVIDER, listed ? LABEL : NULL);
-	announce_change(relid, listed);
+	set_label(catalog, object, after);
+	announce_change(catalog, object, after);
 	CommandCounterIncrement();
 	return true;
 }
 
-/* Called when the extension is dropped, so that no dump names it afterwards */
-void
-sc_unlist_all(void)
+static void
+remove_labels(Oid catalog, Label label)
 {
 	ListCell   *cell;
 
-	foreach(cell, labelled_tables())
-	{
-		ObjectAddress address = address_of(lfirst_oid(cell));
+	foreach(cell, labelled_objects(catalog, label))
+		set_label(catalog, lfirst_oid(cell), LABEL_NONE);
+}
 
-		SetSecurityLabel(&address, PROVIDER, NULL);
+/*
+ * Called when the extension is dropped, so that no dump names it afterwards.  But pruning
+ * of all tables goes on without it, and so must the exclusions.
+ */
+void
+sc_unlist_all(void)
+{
+	Label		last = sc_prune_mode() == PRUNE_ALL ? LABEL_PRUNE : LABEL_EXCLUDE;
+
+	for (Label label = LABEL_PRUNE; label <= last; label++)
+	{
+		remove_labels(RelationRelationId, label);
+		remove_labels(NamespaceRelationId, label);
 	}
-	CacheInvalidateRelcacheAll();
+	CacheInvalidateRelcacheByRelid(ANY_TABLES_LABEL);
 }
 
 /* This must accept whatever a dump has, even a table that DDL has made unfit. */
 void
 sc_require_table(Oid relid)
 {
-	char		kind = get_rel_relkind(relid);
-
-	if (kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE)
+	if (!is_table(get_rel_relkind(relid)))
 		ereport(ERROR,
 				(errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				 errmsg("only a table can be listed for pruning")));
+				 errmsg("only a table or a schema can be listed for pruning")));
 }
 
 static void
-check_label(const ObjectAddress *object, const char *label)
+check_label(const ObjectAddress *object, const char *string)
 {
-	sc_require_table(object->classId == RelationRelationId && object->objectSubId == 0 ? object->objectId : InvalidOid);
-	if (label != NULL && strcmp(label, LABEL) != 0)
+	Label		label = parse_label(string);
+
+	if (object->classId != NamespaceRelationId)
+		sc_require_table(object->classId == RelationRelationId && object->objectSubId == 0 ? object->objectId : InvalidOid);
+	if (string != NULL && label == LABEL_NONE)
 		ereport(ERROR,
 				(errcode(ERRCODE_INVALID_NAME),
-				 errmsg("%s is not a security label of snapcache", sc_quote_name(label)),
-				 errhint("Use '%s' to list the table for pruning, or NULL.", LABEL)));
+				 errmsg("%s is not a security label of snapcache", sc_quote_name(string)),
+				 errhint("Use '%s' to list it for pruning, '%s' to keep it from being pruned, or NULL.",
+						 label_texts[LABEL_PRUNE], label_texts[LABEL_EXCLUDE])));
 
 	lock_listing(object->objectId);
-	if (has_label(object->objectId) != (label != NULL))
-		announce_change(object->objectId, label != NULL);
+	if (label_of(object->classId, object->objectId) != label)
+		announce_change(object->classId, object->objectId, label);
 }
 
 /*

@@ -27,7 +27,8 @@
 #include "utils/rel.h"
 
 #include "compat.h"
-#include "prune/list.h"
+#include "prune/choice.h"
+#include "prune/databases.h"
 #include "prune/recheck_scans.h"
 #include "prune/tables.h"
 
@@ -82,13 +83,19 @@ is_visible(IndexOnlyScanState *node)
 	return found || table_index_fetch_tuple_check(scan->heapRelation, &tid, scan->xs_snapshot, NULL);
 }
 
-/* A table may have been pruned before it was taken off the list. */
+/*
+ * A table may have been pruned before it was taken off the list.  And a worker that is running
+ * may not have seen this scan's hold, and be about to prune a table that has just got hot.
+ */
 static bool
 is_pruned(Relation table)
 {
+	Listing		listing = sc_listing_of(RelationGetRelid(table));
+	const PrunedDatabase *database = sc_choice_for(listing) == CHOICE_IF_HOT ? sc_my_database(false) : NULL;
 	TableState	state;
 
-	return OidIsValid(sc_listed_as(RelationGetRelid(table))) || sc_read_table(RelationGetRelid(table), &state);
+	return listing.label == LABEL_PRUNE || (database != NULL && database->worker != NO_WORKER) ||
+		sc_read_table(RelationGetRelid(table), &state);
 }
 
 static Datum

@@ -9,21 +9,34 @@
 
 #include "access/xlog.h"
 #include "miscadmin.h"
+#include "utils/syscache.h"
 #include "utils/timestamp.h"
 
+#include "prune/choice.h"
 #include "prune/databases.h"
 #include "prune/eligible.h"
+#include "prune/heat.h"
 #include "prune/status.h"
 #include "prune/tables.h"
 #include "prune/traits.h"
+#include "prune_mode.h"
 
 /* How long a lack of room is reported after a worker has last met it */
 #define SHORT_OF_ROOM_MS 30000
 
+/* A server's conditions, as they are for one database */
+Conditions
+sc_conditions_in(Conditions conditions, Oid database)
+{
+	if (conditions.server == HOLD_NONE && (database == MyDatabaseId ? sc_prune_mode() : sc_prune_mode_of(database)) == PRUNE_OFF)
+		conditions.server = HOLD_PRUNE_OFF;
+	return conditions;
+}
+
 Outlook
 sc_read_outlook(void)
 {
-	Outlook		outlook = {.conditions = sc_read_conditions()};
+	Outlook		outlook = {.conditions = sc_conditions_in(sc_read_conditions(), MyDatabaseId)};
 	List	   *holders;
 
 	(void) sc_find_holders_and_victims(true, &holders);
@@ -83,9 +96,60 @@ why_no_work(const Outlook *outlook, Oid relid)
 		"this database waits for its turn; increase \"snapcache.prune_max_workers\"";
 }
 
-/* For a table that is listed.  This waits for no table's lock. */
+/* The tables as which these are counted, but for those that have gone */
+static List *
+counted_tables(List *relids, bool with_excluded)
+{
+	List	   *tables = NIL;
+	ListCell   *cell;
+
+	foreach(cell, relids)
+	{
+		Listing		listing;
+
+		if (!SearchSysCacheExists1(RELOID, ObjectIdGetDatum(lfirst_oid(cell))))
+			continue;
+		listing = sc_listing_of(lfirst_oid(cell));
+		if (with_excluded || listing.label != LABEL_EXCLUDE)
+			tables = lappend_oid(tables, listing.counted_as);
+	}
+	return tables;
+}
+
+/* The OIDs of the tables that have a row, given those of the slowed ones */
+List *
+sc_tables_with_status(List *slowed, bool with_unlisted)
+{
+	List	   *tables = sc_listed_tables();
+
+	if (with_unlisted)
+	{
+		tables = list_concat(tables, counted_tables(list_concat(sc_hot_tables(), sc_tables_pruned_from(MyDatabaseId, 1)), false));
+		tables = list_concat(tables, counted_tables(slowed, true));
+	}
+	list_sort(tables, list_oid_cmp);
+	list_deduplicate_oid(tables);
+	return tables;
+}
+
+static bool
+is_slowed_but_cold(Oid relid, List *slowed)
+{
+	ListCell   *cell;
+
+	foreach(cell, slowed)
+	{
+		Listing		listing = sc_listing_of(lfirst_oid(cell));
+
+		if (listing.counted_as == relid && sc_choice_for(listing) == CHOICE_IF_HOT && !sc_is_hot(lfirst_oid(cell)))
+			return true;
+	}
+	return false;
+}
+
+/* "slowed" is as above.  This waits for no table's lock. */
 PruneStatus
-sc_prune_status(const Outlook *outlook, Oid relid)
+sc_prune_status(const Outlook *outlook, Oid relid, List *slowed)
 {
 	PruneStatus status = {.reason = sc_why_not_prunable(relid, false)};
 	TableState	state;
@@ -96,6 +160,8 @@ sc_prune_status(const Outlook *outlook, Oid relid)
 
 	if (status.reason == NULL)
 		status.reason = sc_hold_text(RecoveryInProgress() ? HOLD_RECOVERY : outlook->conditions.server);
+	if (status.reason == NULL && sc_listing_of(relid).label == LABEL_EXCLUDE)
+		status.reason = "it has been excluded from pruning, by itself or with its schema";
 	if (status.reason == NULL)
 	{
 		Obstacle	obstacle = sc_obstacle_for(outlook, relid);
@@ -103,5 +169,7 @@ sc_prune_status(const Outlook *outlook, Oid relid)
 		status.holder = obstacle.holder;
 		status.reason = obstacle.holder != NULL ? sc_hold_text(obstacle.reason) : why_no_work(outlook, relid);
 	}
+	if (status.reason == NULL && outlook->verdicts != NIL && is_slowed_but_cold(relid, slowed))
+		status.reason = "it is not hot, as few of the rows that now change in it are newer than the old transaction; list it to have it pruned anyway";
 	return status;
 }

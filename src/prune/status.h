@@ -25,8 +25,10 @@ typedef struct PruneStatus
 	const char *reason;			/* what keeps it from doing more, or NULL */
 } PruneStatus;
 
+extern Conditions sc_conditions_in(Conditions conditions, Oid database);
 extern Outlook sc_read_outlook(void);
 extern Obstacle sc_obstacle_for(const Outlook *outlook, Oid relid);
-extern PruneStatus sc_prune_status(const Outlook *outlook, Oid relid);
+extern List *sc_tables_with_status(List *slowed, bool with_unlisted);
+extern PruneStatus sc_prune_status(const Outlook *outlook, Oid relid, List *slowed);
 
 #endif							/* SNAPCACHE_PRUNE_STATUS_H */

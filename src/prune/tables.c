@@ -3,9 +3,9 @@
  * tables.c
  *	  Shared state of the tables that are being pruned.
  *
- * A table gets an entry when a worker first looks at it, or a standby replays its work.
- *  If there is no room, the entry
- * that has been unused for longest gives way, once no snapshot can meet its gaps.
+ * A table gets an entry when a worker first looks at it, or a standby replays its work.  If
+ * there is no room, the entry that has been unused for longest gives way, once no snapshot can
+ * meet its gaps.
  *
  * tables_lock guards which entries exist, and an entry's spinlock its contents.  Only a
  * worker, and whoever drops a table that has an entry, takes tables_lock exclusively.
@@ -51,11 +51,12 @@ typedef struct TableEntry
 
 static LWLock *tables_lock = NULL;
 static HTAB *tables = NULL;
+static pg_atomic_uint32 *any_untaken = NULL;
 
 void
 sc_tables_shmem_request(void)
 {
-	RequestAddinShmemSpace(hash_estimate_size(snapcache_prune_max_tables, sizeof(TableEntry)));
+	RequestAddinShmemSpace(add_size(PG_CACHE_LINE_SIZE, hash_estimate_size(snapcache_prune_max_tables, sizeof(TableEntry))));
 	sc_request_named_lock(TABLES_TRANCHE);
 }
 
@@ -63,7 +64,11 @@ void
 sc_tables_shmem_init(void)
 {
 	HASHCTL		control = {.keysize = sizeof(TableKey),.entrysize = sizeof(TableEntry)};
+	bool		found;
 
+	any_untaken = ShmemInitStruct("snapcache removals", sizeof(pg_atomic_uint32), &found);
+	if (!found)
+		pg_atomic_init_u32(any_untaken, 0);
 	tables_lock = sc_named_lock(TABLES_TRANCHE);
 	tables = ShmemInitHash("snapcache pruned tables", snapcache_prune_max_tables, snapcache_prune_max_tables,
 						   &control, HASH_ELEM | HASH_BLOBS);
@@ -261,6 +266,41 @@ sc_tables_pruned_from(Oid database, uint64 xid)
 	LWLockRelease(tables_lock);
 
 	return found;
+}
+
+/* Hand over what each table has lost since the last call.  If that means waiting, the next call will. */
+void
+sc_take_removals(void (*take) (Oid database, Oid relid, uint64 removed, void *arg), void *arg)
+{
+	TableEntry *entry;
+	HASH_SEQ_STATUS scan;
+
+	if (pg_atomic_read_u32(any_untaken) == 0 || !LWLockConditionalAcquire(tables_lock, LW_SHARED))
+		return;
+
+	(void) pg_atomic_exchange_u32(any_untaken, 0);
+	hash_seq_init(&scan, tables);
+	while ((entry = hash_seq_search(&scan)) != NULL)
+	{
+		uint64		removed;
+
+		SpinLockAcquire(&entry->mutex);
+		removed = entry->state.untaken;
+		entry->state.untaken = 0;
+		SpinLockRelease(&entry->mutex);
+		if (removed > 0)
+			take(entry->key.database, entry->key.relid, removed, arg);
+	}
+	LWLockRelease(tables_lock);
+}
+
+/* For an entry that the caller has locked */
+void
+sc_count_removals(TableState *state, uint64 removed)
+{
+	state->untaken += removed;
+	if (removed > 0)
+		pg_atomic_write_u32(any_untaken, 1);
 }
 
 /* Any table that matches, or InvalidOid.  The function is called under a spinlock. */

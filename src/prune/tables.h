@@ -25,11 +25,12 @@ typedef struct TableState
 	Gaps		locker_gaps;	/* the same, for snapshots with may_lock_keys */
 	uint64		newest_removed; /* the newest updater of any version that has
 								 * gone */
+	uint64		untaken;		/* removals; see sc_take_removals() */
 	TimestampTz failed_at;		/* or zero */
 	BlockNumber next_to_sweep;
 	bool		is_known;		/* has a worker worked on it before? */
 
-	/* For a table as it is listed, with its partitions */
+	/* For a table with the partitions that are counted as it */
 	uint64		removed;
 	TimestampTz last_pruned;	/* or zero */
 } TableState;
@@ -47,6 +48,8 @@ extern Oid	sc_search_tables(bool (*matches) (const TableState *state, void *arg)
 extern bool sc_enter_table(Oid database, Oid relid, uint64 oldest, TimestampTz now);
 extern TableState *sc_lock_table_of(Oid database, Oid relid);
 extern List *sc_tables_pruned_from(Oid database, uint64 xid);
+extern void sc_count_removals(TableState *state, uint64 removed);
+extern void sc_take_removals(void (*take) (Oid database, Oid relid, uint64 removed, void *arg), void *arg);
 extern bool sc_table_is_paused(const TableState *state);
 extern bool sc_was_pruned_lately(Oid database, Oid relid);
 extern int	sc_room_for_tables(void);

@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * watch_writes.c
- *	  Noticing which pages of listed tables a statement changes.
+ *	  Noticing which pages a statement changes in the tables that are to be pruned.
  *
  * A ModifyTable node asks its subplan for one row after another.  We stand between
  * the two: each row has the TID that is about to be updated or deleted, and the next
@@ -19,8 +19,9 @@
 
 #include "prune/changed_pages.h"
 #include "prune/changed_tables.h"
+#include "prune/choice.h"
+#include "prune/heat.h"
 #include "prune/insert_page.h"
-#include "prune/list.h"
 #include "prune/watch_writes.h"
 
 /* An upsert into more partitions is looked at only after its last row. */
@@ -32,8 +33,9 @@ typedef struct Watch
 	MemoryContextCallback at_end;
 	ModifyTableState *modify;
 	ExecProcNodeMtd fetch;		/* the subplan's own function */
-	Oid			relid;			/* of the last row, if that had a TID */
-	BlockNumber block;
+	Relation	table;			/* of the last row, if that had a TID */
+	ItemPointerData tid;
+	uint64		rows;
 } Watch;
 
 static dlist_head watches = DLIST_STATIC_INIT(watches);
@@ -42,24 +44,29 @@ static dlist_head watches = DLIST_STATIC_INIT(watches);
 static Watch first_watch;
 
 static void
-note(Oid relid, BlockNumber block)
+note(Watch *watch, Relation table, ItemPointer tid)
 {
-	PageKey		key = {relid, block};
-	PrunedDatabase *database = OidIsValid(sc_listed_as(relid)) ? sc_my_database(true) : NULL;
+	PageKey		key = {RelationGetRelid(table), ItemPointerGetBlockNumberNoCheck(tid)};
+	Choice		choice = sc_choice_of(key.relid);
+	bool		needs_sweep = false;
+	PrunedDatabase *database;
 	int			worker;
 
-	if (database == NULL)
+	if (choice == CHOICE_IF_HOT && watch->rows++ < HEATING_ROWS && sc_heat_is_measured())
+		needs_sweep = sc_count_death(table, tid);
+	if (choice == CHOICE_NEVER || (choice == CHOICE_IF_HOT && !sc_is_hot(key.relid)) ||
+		(database = sc_my_database(true)) == NULL)
 		return;
 
 	worker = ((volatile PrunedDatabase *) database)->worker;
-	if (worker == NO_WORKER || !database->takes_pages || !sc_note_page(worker, key))
-		sc_note_table(database, relid);
+	if (needs_sweep || worker == NO_WORKER || !database->takes_pages || !sc_note_page(worker, key))
+		sc_note_table(database, key.relid);
 	sc_note_change(database);
 }
 
 /* The slot in which ON CONFLICT locks a row keeps that row's TID when cleared. */
 static void
-note_conflict(ResultRelInfo *target)
+note_conflict(Watch *watch, ResultRelInfo *target)
 {
 	TupleTableSlot *existing = target->ri_onConflict ? target->ri_onConflict->oc_Existing : NULL;
 	ItemPointer tid;
@@ -69,7 +76,7 @@ note_conflict(ResultRelInfo *target)
 
 	tid = &((BufferHeapTupleTableSlot *) existing)->base.tupdata.t_self;
 	if (ItemPointerIsValid(tid))
-		note(RelationGetRelid(target->ri_RelationDesc), ItemPointerGetBlockNumber(tid));
+		note(watch, target->ri_RelationDesc, tid);
 	ItemPointerSetInvalid(tid);
 }
 
@@ -79,11 +86,11 @@ note_conflicts(Watch *watch, bool is_last)
 	List	   *partitions = watch->modify->ps.state->es_tuple_routing_result_relations;
 	ListCell   *cell;
 
-	note_conflict(watch->modify->resultRelInfo);
+	note_conflict(watch, watch->modify->resultRelInfo);
 	if (is_last || list_length(partitions) <= MAX_POLLED_PARTITIONS)
 	{
 		foreach(cell, partitions)
-			note_conflict(lfirst(cell));
+			note_conflict(watch, lfirst(cell));
 	}
 }
 
@@ -107,8 +114,8 @@ remember_row(Watch *watch, TupleTableSlot *row)
 	value = ExecGetJunkAttribute(row, target->ri_RowIdAttNo, &isnull);
 	if (isnull)
 		return;
-	watch->relid = RelationGetRelid(target->ri_RelationDesc);
-	watch->block = ItemPointerGetBlockNumberNoCheck((ItemPointer) DatumGetPointer(value));
+	watch->table = target->ri_RelationDesc;
+	watch->tid = *(ItemPointer) DatumGetPointer(value);
 }
 
 static Watch *
@@ -133,9 +140,9 @@ fetch_watched(PlanState *subplan)
 	Watch	   *watch = find_watch(subplan);
 	TupleTableSlot *row;
 
-	if (OidIsValid(watch->relid))
-		note(watch->relid, watch->block);
-	watch->relid = InvalidOid;
+	if (watch->table != NULL)
+		note(watch, watch->table, &watch->tid);
+	watch->table = NULL;
 
 	row = watch->fetch(subplan);
 	if (watch->modify->operation == CMD_INSERT)
@@ -152,7 +159,7 @@ forget_watch(void *arg)
 }
 
 static bool
-may_change_listed(ModifyTableState *modify)
+is_worth_watching(ModifyTableState *modify)
 {
 	if (modify->operation == CMD_INSERT)
 	{
@@ -164,7 +171,9 @@ may_change_listed(ModifyTableState *modify)
 
 	for (int i = 0; i < modify->mt_nrels; i++)
 	{
-		if (OidIsValid(sc_listed_as(RelationGetRelid(modify->resultRelInfo[i].ri_RelationDesc))))
+		Choice		choice = sc_choice_of(RelationGetRelid(modify->resultRelInfo[i].ri_RelationDesc));
+
+		if (choice == CHOICE_ALWAYS || (choice == CHOICE_IF_HOT && sc_heat_is_measured()))
 			return true;
 	}
 	return false;
@@ -174,7 +183,7 @@ static pg_noinline void
 before_insert(Relation table)
 {
 	if (table->rd_rel->relam == HEAP_TABLE_AM_OID && table->rd_rel->relkind == RELKIND_RELATION &&
-		OidIsValid(sc_listed_as(RelationGetRelid(table))))
+		sc_is_to_be_pruned(RelationGetRelid(table)))
 		sc_share_insert_page(table);
 }
 
@@ -186,13 +195,14 @@ watch_node(PlanState *node)
 
 	if (((ModifyTableState *) node)->operation == CMD_INSERT && sc_pruning_is_in_use())
 		before_insert(((ModifyTableState *) node)->resultRelInfo->ri_RelationDesc);
-	if (!may_change_listed(castNode(ModifyTableState, node)))
+	if (!is_worth_watching(castNode(ModifyTableState, node)))
 		return;
 
 	watch = dlist_is_empty(&watches) ? &first_watch : MemoryContextAlloc(context, sizeof(Watch));
 	watch->modify = (ModifyTableState *) node;
 	watch->fetch = outerPlanState(node)->ExecProcNodeReal;
-	watch->relid = InvalidOid;
+	watch->table = NULL;
+	watch->rows = 0;
 	watch->at_end.func = forget_watch;
 	watch->at_end.arg = watch;
 	MemoryContextRegisterResetCallback(context, &watch->at_end);

@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * watch_writes.h
- *	  Noticing which pages of listed tables a statement changes.
+ *	  Noticing which pages a statement changes in the tables that are to be pruned.
  *
  *-------------------------------------------------------------------------
  */

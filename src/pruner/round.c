@@ -19,6 +19,7 @@
 
 #include "prune/changed_tables.h"
 #include "prune/self_check.h"
+#include "prune_mode.h"
 #include "pruner/history.h"
 #include "pruner/page_queue.h"
 #include "pruner/round.h"
@@ -174,13 +175,15 @@ sc_run_round(PrunedDatabase *database)
 	Round		round = {0};
 	Conditions	conditions;
 	bool		is_passing = true;
+	bool		is_off;
 
 	SC_INJECTION_POINT("snapcache-surveying", NULL);
 	SetCurrentStatementStartTimestamp();
 	StartTransactionCommand();
+	is_off = sc_prune_mode() == PRUNE_OFF;
 	sc_count_round(database);
 	queue_changed_pages(&round, database->worker);
-	if (sc_survey(&round.survey, &conditions))
+	if (sc_survey(&round.survey, &conditions) && !is_off)
 	{
 		SC_INJECTION_POINT("snapcache-surveyed", NULL);
 		round.start = GetCurrentTimestamp();
@@ -201,6 +204,8 @@ sc_run_round(PrunedDatabase *database)
 	if (round.survey.awaits_standby && sc_count_queued_pages() > 0)
 		sc_flush_for_standbys(GetCurrentTimestamp());
 
+	if (is_off)
+		return ROUND_UNWANTED;
 	if (conditions.server != HOLD_NONE)
 		return ROUND_FORBIDDEN;
 	return round.has_pruned ? ROUND_PRUNED : is_passing ? ROUND_PASSING : ROUND_WATCHING;

@@ -13,6 +13,7 @@
 typedef enum RoundResult
 {
 	ROUND_FORBIDDEN,			/* this server prunes nothing now */
+	ROUND_UNWANTED,				/* nor does this database */
 	ROUND_WATCHING,				/* nothing old is being passed */
 	ROUND_PASSING,				/* something is, but no page was due */
 	ROUND_PRUNED,

@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * worker.c
- *	  The background worker that prunes one database's listed tables.
+ *	  The background worker that prunes one database's tables.
  *
  * launch.c says when one is started.  It exits when it is no longer of use, or to let
  * another database have its turn.
@@ -161,7 +161,8 @@ should_exit(RoundResult result)
 	if (result != ROUND_WATCHING || last_passing == 0)
 		last_passing = now;
 
-	is_finished = has_passed(last_pruned, now, sc_databases->any_waits ? SHORTEST_TURN_MS : IDLE_EXIT_MS) ||
+	is_finished = result == ROUND_UNWANTED ||
+		has_passed(last_pruned, now, sc_databases->any_waits ? SHORTEST_TURN_MS : IDLE_EXIT_MS) ||
 		has_passed(last_passing, now, NOTHING_OLD_EXIT_MS);
 	return is_finished || (sc_databases->any_waits && has_passed(MyStartTimestamp, now, LONGEST_TURN_MS));
 }

@@ -4,7 +4,7 @@
  *	  The tables that a worker has heard of.
  *
  * A worker never reads the list.  It learns of a table when that changes, and asks
- * whether it is still listed each time that it opens it.
+ * whether it may still be pruned each time that it opens it.
  *
  *-------------------------------------------------------------------------
  */
@@ -17,8 +17,8 @@
 #include "utils/timestamp.h"
 
 #include "hold/reports.h"
+#include "prune/choice.h"
 #include "prune/eligible.h"
-#include "prune/list.h"
 #include "prune/traits.h"
 #include "pruner/page_queue.h"
 #include "pruner/worker_tables.h"
@@ -66,16 +66,21 @@ sc_forget_worker_table(WorkerTable *table)
 	hash_search(by_relid, &table->relid, HASH_REMOVE, NULL);
 }
 
-/* A table's listing is announced to us before the caches hear of it. */
+/*
+ * Returns the table as which it is counted, or InvalidOid if it is not to be pruned.  A table's
+ * listing is announced to us before the caches hear of it.
+ */
 static Oid
 find_listing(Oid relid)
 {
-	Oid			listed_as = sc_listed_as(relid);
+	Listing		listing = sc_listing_of(relid);
 
-	if (OidIsValid(listed_as))
-		return listed_as;
-	InvalidateCatalogSnapshot();
-	return sc_look_up_listing(relid);
+	if (sc_choice_for(listing) == CHOICE_NEVER)
+	{
+		InvalidateCatalogSnapshot();
+		(void) sc_look_up_listing(relid, &listing);
+	}
+	return sc_choice_for(listing) != CHOICE_NEVER ? listing.counted_as : InvalidOid;
 }
 
 static bool
@@ -89,7 +94,7 @@ find_room(Oid relid, const Survey *survey, TimestampTz now)
 	if (TimestampDifferenceExceeds(database->short_of_room, now, COMPLAINT_INTERVAL_MS))
 		ereport(LOG,
 				(errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
-				 errmsg("snapcache cannot prune all listed tables, because more than %d tables and partitions need it",
+				 errmsg("snapcache cannot prune all tables, because more than %d tables and partitions need it",
 						snapcache_prune_max_tables),
 				 errhint("Increase \"snapcache.prune_max_tables\".")));
 	database->short_of_room = now;
@@ -120,12 +125,12 @@ resume(WorkerTable *table)
 static bool
 may_prune(WorkerTable *table, Relation relation, const Survey *survey, TimestampTz now)
 {
-	table->listed_as = relation != NULL && relation->rd_rel->relkind == RELKIND_RELATION ?
+	table->counted_as = relation != NULL && relation->rd_rel->relkind == RELKIND_RELATION ?
 		find_listing(table->relid) : InvalidOid;
-	table->is_unwanted = !OidIsValid(table->listed_as);
+	table->is_unwanted = !OidIsValid(table->counted_as);
 
 	return !table->is_unwanted && sc_why_unfit(relation) == NULL &&
-		(table->listed_as == table->relid || find_room(table->listed_as, survey, now)) &&
+		(table->counted_as == table->relid || find_room(table->counted_as, survey, now)) &&
 		find_room(table->relid, survey, now) && resume(table);
 }
 
@@ -206,6 +211,7 @@ report_progress(WorkerTable *table, TimestampTz now)
 	{
 		is_news = table->newest_removed > state->newest_removed && table->removed > 0 && !table->is_announced;
 		state->next_to_sweep = table->sweep.next;
+		sc_count_removals(state, table->removed);
 		state->newest_removed = Max(state->newest_removed, table->newest_removed);
 		sc_unlock_table(state);
 	}
@@ -217,7 +223,7 @@ report_progress(WorkerTable *table, TimestampTz now)
 		sc_wake_receivers();
 	}
 
-	state = table->removed > 0 ? sc_lock_table(table->listed_as) : NULL;
+	state = table->removed > 0 ? sc_lock_table(table->counted_as) : NULL;
 	if (state != NULL)
 	{
 		state->removed += table->removed;

@@ -30,7 +30,7 @@ typedef struct WorkerTable
 {
 	Oid			relid;
 	dlist_node	node;
-	bool		is_unwanted;	/* dropped, or no longer listed? */
+	bool		is_unwanted;	/* dropped, or no longer to be pruned? */
 	Sweep		sweep;
 	uint64		newest_removed; /* as in TableState */
 	bool		is_announced;	/* to the receivers of reports? */
@@ -41,7 +41,7 @@ typedef struct WorkerTable
 
 	/* These are set only in the round that has opened it. */
 	OpenTable	open;
-	Oid			listed_as;		/* where its removals are counted */
+	Oid			counted_as;		/* as in Listing */
 	int64		removed;
 } WorkerTable;
 

@@ -178,8 +178,8 @@ sample_removal(const Inquiry *inquiry)
 }
 
 /*
- * For the record that a note is about.  Returns true when it may be replayed, or false
- * if core must see to its conflicts.
+ * For the record that a note is about, whose table has an entry.  Returns true when it may be
+ * replayed, or false if core must see to its conflicts.
  */
 bool
 sc_resolve_conflicts(const RemovalNote *note, int ngroups, TransactionId horizon)
@@ -187,8 +187,6 @@ sc_resolve_conflicts(const RemovalNote *note, int ngroups, TransactionId horizon
 	static VirtualTransactionId *harmed = NULL;
 	Inquiry		inquiry = {note, ngroups, horizon};
 
-	if (!sc_enter_table(note->database, note->relid, 0, GetCurrentTimestamp()))
-		return false;
 	if (!VirtualTransactionIdIsValid(*GetConflictingVirtualXIDs(horizon, note->database)))
 		return true;
 	if (sc_why_nothing_is_passed() != HOLD_NONE)

@@ -18,10 +18,12 @@
 #include "catalog/pg_control.h"
 #include "storage/procarray.h"
 #include "utils/memutils.h"
+#include "utils/timestamp.h"
 
 #include "compat.h"
 #include "prune/recheck_scans.h"
 #include "prune/removal_note.h"
+#include "prune/tables.h"
 #include "settings.h"
 #include "standby/conflicts.h"
 #include "standby/per_backend.h"
@@ -155,7 +157,8 @@ apply_note(XLogReaderState *record, SC_LOCATOR locator, BlockNumber block)
 		is_covered |= TransactionIdPrecedesOrEquals(horizon, note->groups[i].updater);
 
 	/* This is replay's own copy of the record. */
-	if (is_covered && InHotStandby && sc_resolve_conflicts(note, entry->ngroups, horizon))
+	if (InHotStandby && sc_enter_table(note->database, note->relid, 0, GetCurrentTimestamp()) && is_covered &&
+		sc_resolve_conflicts(note, entry->ngroups, horizon))
 		memset(place, 0, sizeof(horizon));
 	forget_note(entry);
 }
