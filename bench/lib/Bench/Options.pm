@@ -30,6 +30,7 @@ Compare snapcache with stock PostgreSQL; see bench/README.md.
   --set NAME=VALUE    change a setting of every server; may be repeated
   --subxacts N        give each open writer that many subtransactions
   --holders A,B       the old transactions for the pruning workloads (all)
+  --prune-all         in those, list nothing and set snapcache.prune to all
   --pairs N           rounds of runs (7)
   --seconds N         the slowest server's time in each round (2)
   --scale-clients F   multiply client counts (cores / 8, at least 1)
@@ -48,7 +49,7 @@ sub parse
 	my $understood = GetOptionsFromArray(
 		\@args, \%opt,
 		qw(pg=s workload=s list strategy=s set=s@ subxacts=i holders=s pairs=i seconds=f
-		  scale-clients=f stock=s hooked=s csv=s profile advice smoke help));
+		  scale-clients=f stock=s hooked=s csv=s prune-all profile advice smoke help));
 	die "unexpected argument \"$args[0]\"\n$USAGE" if @args;
 	die $USAGE if !$understood;
 	if ($opt{help})
@@ -72,7 +73,7 @@ sub parse
 	for my $kind (@{ $opt{holders} // [] })
 	{
 		die "unknown holder \"$kind\"\nHINT: Choose from ", join(', ', Bench::Holder::kinds()), ".\n"
-		  if !grep { $_ eq $kind } Bench::Holder::kinds();
+		  if !grep { $_ eq $kind =~ s/^standby-//r } Bench::Holder::kinds();
 	}
 
 	$opt{set} = { map { parse_setting($_) } @{ $opt{set} } };

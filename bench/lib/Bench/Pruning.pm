@@ -8,76 +8,28 @@ use strict;
 use warnings FATAL => 'all';
 
 use FindBin;
-use List::Util  qw(pairkeys sum0);
+use List::Util  qw(any max sum0);
 use POSIX       qw(ceil);
 use Time::HiRes qw(sleep);
 
+use Bench::Follower;
 use Bench::Holder;
-use Bench::Process qw(cpu_ms progress run);
-use Bench::Report  qw(median ratios spread beside_csv verdict);
+use Bench::Process      qw(cpu_ms progress run);
+use Bench::PruningLoads qw(pruning_load);
+use Bench::Queues;
+use Bench::Report qw(median ratios spread beside_csv verdict);
 use Bench::Subject;
 use Bench::Variants  qw(variant);
 use Bench::Workloads qw(workload);
+use Plumbing         qw(slurp);
 
 my $CLIENTS = 8;
-my @ALL = Bench::Holder::kinds();
-
-sub queue
-{
-	my ($waiting) = @_;
-	return (
-		mix => ['queue@1'],
-		listed => '{jobs}',
-		age => 50_000,
-		setup => "CREATE TABLE jobs (id bigserial PRIMARY KEY, payload text);
-			INSERT INTO jobs (payload) SELECT 'a job' FROM generate_series(1, $waiting)");
-}
-
-# 100 hot rows, after so many pages of cold ones, among so many more listed tables
-sub corner
-{
-	my ($pages, $tables) = @_;
-	return (
-		mix => ['corner@1'],
-		listed => '{' . join(',', 'corner', map { "cold$_" } 1 .. $tables) . '}',
-		age => 100_000,
-		holders => ['dump'],
-		setup => "CREATE TABLE corner (id int, n int DEFAULT 0, filler text) WITH (fillfactor = 10);
-			ALTER TABLE corner ALTER filler SET DEFAULT repeat('x', 500);
-			COPY corner (id) FROM PROGRAM 'seq -$pages 1 -1' (FREEZE);
-			ALTER TABLE corner RESET (fillfactor), ADD PRIMARY KEY (id);
-			INSERT INTO corner SELECT generate_series(1, 100), 0, '';"
-		  . join '', map { "CREATE TABLE cold$_ (id int);" } 1 .. $tables);
-}
-
-my @HOT_ROWS = (
-	mix => [],
-	options => [qw(-b tpcb-like)],
-	listed => '{pgbench_branches,pgbench_tellers}',
-	age => 100_000);
-my @LONG = (holders => ['dump'], ten_times => 1);
-
-# "stock" also measures a stock server beside the holder "pg_dump".
-my @LOADS = (
-	'hot-rows' => { @HOT_ROWS, stock => 1, target => 0.9 },
-	'hot-rows-late' => { @HOT_ROWS, holders => ['dump'], late => 10, target => 0.85 },
-	'hot-rows-long' => { @HOT_ROWS, @LONG },
-	'queue' => { queue(1000), stock => 1, target => 0.55, writer_target => 0.8, overlap_target => 0.4 },
-	'queue-long' => { queue(1000), @LONG },
-	'queue-timeline' => { queue(1000), timeline => [ 8, 24, 8 ] },
-	'long-queue' => { queue(20_000), holders => ['pg_dump'] },
-	'short-queue' => { queue(20), target => 0.8 },
-	'short-queue-long' => { queue(20), @LONG },
-	'corner' => { corner(1, 0) },
-	'corner-of-10gb' => { corner(1_310_720, 0) },
-	'corner-of-1000-tables' => { corner(1, 999) });
-my %LOADS = @LOADS;
 
 my @COLUMNS = (
 	pg => undef,
-	workload => '%-21s',
-	holder => '%-12s',
-	server => '%-8s',
+	workload => '%-23s',
+	holder => '%-15s',
+	server => '%-11s',
 	ratio => '%6.2f',
 	min => '%5.2f',
 	max => '%5.2f',
@@ -87,42 +39,71 @@ my @COLUMNS = (
 	table_kb => '%8.0f',
 	index_kb => '%8.0f',
 	worker_cpu => '%10.3f',
+	worker_kb => '%9.0f',
+	lag_ms => '%6.0f',
+	conflicts => '%9.0f',
 	target => '%6s',
 	verdict => '%s');
 
-sub names { return pairkeys @LOADS }
-
+# %follower overrides the load's arguments for its standby.
 sub start
 {
-	my ($opt, $load, $name) = @_;
+	my ($opt, $load, $name, %follower) = @_;
 	my $w = {
 		%{ workload($opt) },
 		%$load,
-		scale => $opt->{smoke} ? 1 : 10,
+		scale => $opt->{smoke} ? 1 : $load->{scale} // 10,
 		settings => {
 			autovacuum => 'on',
 			autovacuum_naptime => '1s',
 			max_connections => 100,
 			max_prepared_transactions => 1,
-			max_wal_size => '8GB'
+			max_wal_size => '8GB',
+			$load->{follower} ? (synchronous_commit => 'on', wal_keep_size => '4GB') : (),
+			%{ $load->{settings} // {} }
 		}
 	};
-	$w->{setup} =~ s/seq -\d+/seq -100/ if $opt->{smoke} && $w->{setup};
-	$w->{listed} = '{}' if $load->{late};
-	my $subject = Bench::Subject->start($opt, $w, variant($name));
+	my $subject = Bench::Subject->start($opt, { %$w, listed => '{}' }, variant($name));
+	my $session = $subject->server->session;
 
 	# From here on a scale would mean pgbench -N.
-	delete $w->{scale};
-	$subject->server->session->query('ANALYZE');
+	delete $subject->{workload}{scale};
+	$session->query('ANALYZE');
+	$session->query($load->{cold_tables}) if $load->{cold_tables};
+	$subject->list_tables($load->{listed}) if $name eq 'pruning' && !$load->{late};
+	$subject->{follower} = Bench::Follower->start($subject->server, %{ $load->{follower} }, %follower) if $load->{follower};
 	run([ 'sync', '-f', $subject->server->{folder} ]) if !$opt->{smoke};
 	return $subject;
+}
+
+sub begin_holder
+{
+	my ($subject, $load, $kind) = @_;
+	my $holder = $kind =~ /^standby-(.*)/ ? Bench::Holder->begin($subject->{follower}->server, "$1")
+	  : Bench::Holder->begin($subject->server, $kind);
+
+	# By default feedback is sent every ten seconds.
+	$subject->server->wait_to('get feedback',
+		sub { $subject->server->session->value('SELECT count(backend_xmin) FROM pg_stat_replication') })
+	  if $kind =~ /^standby-/;
+	$subject->server->session->query($load->{before}) if $load->{before};
+	return $holder;
+}
+
+sub finish
+{
+	my ($subject) = @_;
+	$subject->{follower}->destroy if $subject->{follower};
+	$subject->finish;
+	return;
 }
 
 sub drive
 {
 	my ($subject, %arg) = @_;
-	my $options = [ @{ $subject->{workload}{options} // [] }, @{ $arg{options} // [] } ];
-	return run($subject->pgbench(clients => $CLIENTS, seed => 'time', %arg, options => $options),
+	%arg = (clients => $CLIENTS, seed => 'time', %arg);
+	$arg{options} = [ @{ $subject->{workload}{options} // [] }, @{ $arg{options} // [] } ];
+	return run($subject->{workload}{queue_system} ? Bench::Queues::command($subject, %arg) : $subject->pgbench(%arg),
 		meanwhile => $arg{meanwhile});
 }
 
@@ -146,6 +127,7 @@ sub totals
 			(SELECT pid FROM pg_stat_activity WHERE backend_type = 'snapcache pruner') AS pid
 		  FROM pg_stat_database WHERE datname = current_database()});
 	$row->{worker_cpu} = $row->{pid} ? cpu_ms($row->{pid}) / 1000 : 0;
+	($subject->{worker_kb}) = slurp("/proc/$row->{pid}/status") =~ /^RssAnon:\s*(\d+)/m if $row->{pid};
 	return $row;
 }
 
@@ -153,7 +135,11 @@ sub take_turn
 {
 	my ($opt, $subject) = @_;
 	my $before = totals($subject);
-	my $output = drive($subject, seconds => ceil($opt->{seconds}));
+	my $note_lag = sub {
+		sleep 0.8 * $opt->{seconds};
+		push @{ $subject->{lags} }, $subject->{follower}->lag_ms;
+	};
+	my $output = drive($subject, seconds => ceil($opt->{seconds}), meanwhile => $subject->{follower} && $note_lag);
 	my $after = totals($subject);
 	push @{ $subject->{rates} }, $output =~ /^tps = ([\d.]+)/m;
 	$subject->{spent}{transactions} += ($output =~ /actually processed: (\d+)/)[0];
@@ -171,33 +157,27 @@ sub report
 	my $rates = delete $subject->{rates};
 	my $sizes = $subject->server->session->query(
 		"SELECT sum(pg_relation_size(t)) / 1024 AS table_kb, sum(pg_indexes_size(t)) / 1024 AS index_kb
-		 FROM unnest('$load->{listed}'::regclass[]) t");
+		 FROM unnest('$load->{listed}'::regclass[]) l LEFT JOIN pg_partition_tree(l) ON true, coalesce(relid, l) t");
 	Bench::Report->to_file(beside_csv($opt, 'pruning.csv'), @COLUMNS)->add(
 		pg => $opt->{pg},
 		server => $subject->{variant}{name},
 		tps => median(@$rates),
 		(map { $_ => $spent->{$_} / $spent->{transactions} } qw(buffers wal_bytes)),
 		worker_cpu => $spent->{worker_cpu} / @$rates / ceil($opt->{seconds}),
+		worker_kb => $subject->{worker_kb},
+		$subject->{follower} ? (lag_ms => max(@{ $subject->{lags} }), conflicts => $subject->{follower}->conflicts) : (),
 		%$sizes, %row);
 	return;
-}
-
-sub target
-{
-	my ($load, $kind) = @_;
-	return 0.98 if $kind eq 'none';
-	return $load->{overlap_target} if $kind eq 'overlap' && $load->{overlap_target};
-	return ($kind =~ /writer|prepared/ && $load->{writer_target}) || $load->{target};
 }
 
 sub compare
 {
 	my ($opt, $name, $baseline, $server, $kind) = @_;
-	my $load = $LOADS{$name};
+	my $load = pruning_load($opt, $name);
 
 	progress("$name: $server beside $kind");
 	my $subject = start($opt, $load, $server);
-	my $holder = Bench::Holder->begin($subject->server, $kind);
+	my $holder = begin_holder($subject, $load, $kind);
 	age($opt, $subject);
 	if ($load->{late})
 	{
@@ -213,30 +193,31 @@ sub compare
 	}
 
 	my @ratios = ratios($subject->{rates}, [ @{ $baseline->{rates} }[ -$opt->{pairs} .. -1 ] ]);
-	my $target = $server eq 'stock' ? undef : target($load, $kind);
+	my $target = $server eq 'stock' ? undef : $load->{targets}{$kind} // $load->{targets}{other};
+	my $has_conflicts = $subject->{follower} && $subject->{follower}->conflicts > 0;
 	report(
 		$opt, $load, $subject,
 		workload => $name,
 		holder => $kind,
 		spread(ratio => @ratios),
 		target => $target,
-		verdict => $target && verdict($opt, median(@ratios) >= $target));
+		verdict => $target && verdict($opt, median(@ratios) >= $target && !$has_conflicts));
 	$holder->end;
-	$subject->finish;
+	finish($subject);
 	return;
 }
 
 # The rate in each second, before, during and after a dump
 sub timeline
 {
-	my ($opt, $name) = @_;
-	my @phases = map { $opt->{smoke} ? 1 : $_ } @{ $LOADS{$name}{timeline} };
+	my ($opt, $name, $load) = @_;
+	my @phases = map { $opt->{smoke} ? 1 : $_ } @{ $load->{timeline} };
 	my @files = map { beside_csv($opt, "$name.$_") } qw(csv svg);
 	my $report = Bench::Report->to_file($files[0], server => '%-8s', second => '%6.0f', tps => '%7.0f');
 
 	for my $server (qw(stock pruning))
 	{
-		my $subject = start($opt, $LOADS{$name}, $server);
+		my $subject = start($opt, $load, $server);
 		my $output = drive(
 			$subject,
 			seconds => sum0(@phases),
@@ -255,19 +236,55 @@ sub timeline
 	return;
 }
 
+# The share of a table's pages that workers read, after one statement has changed them all
+sub bulk
+{
+	my ($opt, $name, $load) = @_;
+	my $subject = start($opt, { %$load, settings => { autovacuum => 'off' } }, 'pruning-all');
+	my $holder = begin_holder($subject, $load, 'dump');
+	my $session = $subject->server->session;
+	my $pass_time = sub { $session->query('SELECT pg_sleep(0.1), pg_current_xact_id()') for 1 .. $_[0] };
+	my $reads = "SELECT pg_stat_force_next_flush(), heap_blks_read + heap_blks_hit AS pages FROM pg_statio_all_tables
+		WHERE relid = ANY ('$load->{listed}'::regclass[])";
+
+	$pass_time->(20);
+
+	# Then whatever is counted for the table is another process's work.
+	$session->query('SET track_counts = off');
+	my $before = $session->query($reads)->{pages};
+	$session->query($load->{bulk});
+	$pass_time->($opt->{smoke} ? 10 : 150);
+
+	my $pages = $session->value("SELECT sum(pg_relation_size(t)) / 8192 FROM unnest('$load->{listed}'::regclass[]) t");
+	my $read = $session->query($reads)->{pages} - $before;
+	Bench::Report->to_file(beside_csv($opt, 'bulk.csv'), workload => '%-12s', pages => '%8.0f', read => '%8.0f', verdict => '%s')
+	  ->add(workload => $name, pages => $pages, read => $read, verdict => verdict($opt, $read <= 0.01 * $pages));
+	$holder->end;
+	finish($subject);
+	return;
+}
+
 sub measure
 {
 	my ($opt, $name) = @_;
-	my $load = $LOADS{$name};
-	return timeline($opt, $name) if $load->{timeline};
+	my $load = pruning_load($opt, $name);
+	return timeline($opt, $name, $load) if $load->{timeline};
+	return bulk($opt, $name, $load) if $load->{bulk};
 
-	my @kinds = @{ $load->{holders} // $opt->{holders} // \@ALL };
-	my $baseline = start($opt, $load, 'stock');
+	my @kinds = @{ $load->{holders} // $opt->{holders} // [ Bench::Holder::kinds() ] };
+	@kinds = grep { my $kind = $_; any { $_ eq $kind } @{ $opt->{holders} } } @kinds if $opt->{holders} && @kinds > 1;
+	my $server = $load->{unlisted} || ($opt->{'prune-all'} && !$load->{late}) ? 'pruning-all' : 'pruning';
+	my $baseline = start($opt, $load, 'stock', feedback => 'off');
+	my $holder = $load->{same_holder} && begin_holder($baseline, $load, $kinds[0]);
 	age($opt, $baseline);
-	compare($opt, $name, $baseline, 'pruning', $_) for @kinds;
-	compare($opt, $name, $baseline, 'stock', 'pg_dump') if $load->{stock} && grep { $_ eq 'pg_dump' } @kinds;
-	report($opt, $load, $baseline, workload => $name, holder => 'none');
-	$baseline->finish;
+	for my $kind (@kinds)
+	{
+		compare($opt, $name, $baseline, $server, $kind);
+		compare($opt, $name, $baseline, 'stock', $kind) if any { $_ eq $kind } @{ $load->{stock} // [] };
+	}
+	report($opt, $load, $baseline, workload => $name, holder => $holder ? $kinds[0] : 'none') if @kinds;
+	$holder->end if $holder;
+	finish($baseline);
 	return;
 }
 

@@ -20,8 +20,8 @@ my $serial = 0;
 my $PORT = 5432;    # only names the socket
 my $PATIENCE = 600;    # seconds
 
-# Arguments: prefix, settings, and optionally template (a data folder to copy;
-# else initdb runs), primary (a server to follow) and wrapper (a command to
+# Arguments: prefix, settings, and optionally template (a data folder to copy; else
+# it is the primary's backup, or initdb runs), primary (a server to follow) and wrapper (a command to
 # run postgres under).
 sub start
 {
@@ -62,8 +62,8 @@ sub create_data_folder
 {
 	my ($self) = @_;
 	my @command =
-	  $self->{template}
-	  ? ('cp', '-R', $self->{template})
+	  $self->{template} ? ('cp', '-R', $self->{template})
+	  : $self->{primary} ? ($self->program('pg_basebackup'), '-d', $self->{primary}->conninfo, qw(--no-sync -c fast -D))
 	  : (
 		$self->program('initdb'),
 		qw(--no-sync --auth=trust --username=bench --no-locale -E UTF8));

@@ -16,6 +16,7 @@ my %VARIANTS = (
 	control => ['stock'],
 	observing => [ 'stock', 'observing' ],
 	pruning => [ 'stock', 'observing' ],
+	'pruning-all' => [ 'stock', 'observing', 'snapcache.prune' => 'all' ],
 	assisting => [ 'stock', 'assisting', 'snapcache.resolve_overflow' => 'on' ],
 	unloaded => ['hooked'],
 	disabled => [ 'hooked', 'disabled', 'snapcache.enabled' => 'off' ],
