@@ -14,6 +14,7 @@
  */
 #include "postgres.h"
 
+#include "storage/ipc.h"
 #include "storage/lock.h"
 #include "utils/memutils.h"
 
@@ -36,6 +37,14 @@ lock_table(const LOCKTAG *tag)
 #else
 	return LockAcquireExtended(tag, AccessShareLock, true, true, false, NULL) != LOCKACQUIRE_NOT_AVAIL;
 #endif
+}
+
+/* Core releases a session's locks on tables at exit only if it aborts a transaction. */
+static void
+release_at_exit(int code, Datum arg)
+{
+	LWLockReleaseAll();
+	LockReleaseSession(DEFAULT_LOCKMETHOD);
 }
 
 /* The oldest xmin of a database's queries, at the first of their claims; otherwise 0 */
@@ -65,6 +74,8 @@ sc_prevent_truncation(const Report *report)
 	int			nbefore = nheld;
 	ListCell   *cell;
 
+	if (held == NULL)
+		before_shmem_exit(release_at_exit, 0);
 	held = MemoryContextAlloc(TopMemoryContext, room * sizeof(LOCKTAG));
 	nheld = 0;
 	for (const Claim *claim = report->claims; claim < report->claims + report->header.nclaims; claim++)
