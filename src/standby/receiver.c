@@ -49,6 +49,7 @@ typedef struct Promise
 
 static Report report;
 static TimestampTz last_report = 0;
+static TimeoutId stall_timeout;
 
 /* True once in each interval, and if the clock has been set back */
 static bool
@@ -105,6 +106,17 @@ parse_report(StringInfo message)
 	}
 }
 
+/*
+ * A message that stalls halfway blocks us, and we could then give way to nobody.  This
+ * ends that wait as pg_terminate_backend() would.  It runs in a signal handler.
+ */
+static void
+end_stall(void)
+{
+	InterruptPending = true;
+	ProcDiePending = true;
+}
+
 /* Returns false if none has come.  This exits if the standby has gone. */
 static bool
 read_report(void)
@@ -122,8 +134,11 @@ read_report(void)
 	}
 
 	initStringInfo(&message);
+	enable_timeout_after(stall_timeout, REPORT_LIFETIME_MS);
 	if (count == EOF || type != 'd' || pq_getmessage(&message, sizeof(Report)) == EOF)
 		proc_exit(0);
+	disable_timeout(stall_timeout, false);
+	CHECK_FOR_INTERRUPTS();
 	parse_report(&message);
 	pfree(message.data);
 	return true;
@@ -200,8 +215,10 @@ send_answer(const Answer *answer, TimestampTz now)
 		return;
 
 	last = *answer;
+	enable_timeout_after(stall_timeout, REPORT_LIFETIME_MS);
 	if (pq_putmessage('d', (const char *) answer, sizeof(Answer)) == EOF || pq_flush() == EOF)
 		proc_exit(0);
+	disable_timeout(stall_timeout, false);
 }
 
 static void
@@ -306,6 +323,7 @@ sc_receive_reports(const VariableSetStmt *statement, bool is_toplevel)
 
 	ExitOnAnyError = true;
 	disable_timeout(STATEMENT_TIMEOUT, false);
+	stall_timeout = RegisterTimeout(USER_TIMEOUT, end_stall);
 	CommitTransactionCommand();
 	pgstat_report_activity(STATE_IDLE, NULL);
 
