@@ -178,8 +178,24 @@ sample_removal(const Inquiry *inquiry)
 }
 
 /*
- * For the record that a note is about, whose table has an entry.  Returns true when it may be
- * replayed, or false if core must see to its conflicts.
+ * A record's horizon leaves out each version that its own inserter has updated.  Nobody sees
+ * such a version, but it may be the next in the chain of one that is seen.
+ */
+void
+sc_announce_unseen_gaps(const RemovalNote *note, TransactionId updater)
+{
+	static const Gaps none = {0};
+	uint64		next_xid = sc_next_wide_xid();
+	Gaps		gaps = {.updater = sc_widen_xid(next_xid, updater),.xmax = next_xid};
+
+	if (sc_enter_table(note->database, note->relid, 0, GetCurrentTimestamp()) &&
+		VirtualTransactionIdIsValid(*GetConflictingVirtualXIDs(updater, note->database)))
+		(void) sc_announce_gap(note->database, note->relid, gaps, none, 0);
+}
+
+/*
+ * For the record that a note is about.  Returns true when it may be replayed, or false
+ * if core must see to its conflicts.
  */
 bool
 sc_resolve_conflicts(const RemovalNote *note, int ngroups, TransactionId horizon)
@@ -187,6 +203,8 @@ sc_resolve_conflicts(const RemovalNote *note, int ngroups, TransactionId horizon
 	static VirtualTransactionId *harmed = NULL;
 	Inquiry		inquiry = {note, ngroups, horizon};
 
+	if (!sc_enter_table(note->database, note->relid, 0, GetCurrentTimestamp()))
+		return false;
 	if (!VirtualTransactionIdIsValid(*GetConflictingVirtualXIDs(horizon, note->database)))
 		return true;
 	if (sc_why_nothing_is_passed() != HOLD_NONE)

@@ -18,12 +18,10 @@
 #include "catalog/pg_control.h"
 #include "storage/procarray.h"
 #include "utils/memutils.h"
-#include "utils/timestamp.h"
 
 #include "compat.h"
 #include "prune/recheck_scans.h"
 #include "prune/removal_note.h"
-#include "prune/tables.h"
 #include "settings.h"
 #include "standby/conflicts.h"
 #include "standby/per_backend.h"
@@ -141,23 +139,28 @@ apply_note(XLogReaderState *record, SC_LOCATOR locator, BlockNumber block)
 	const RemovalNote *note = entry != NULL ? &entry->note : NULL;
 	char	   *place = find_horizon(record);
 	TransactionId horizon = InvalidTransactionId;
-	bool		is_covered = false;
+	TransactionId newest;
 
 	if (note == NULL || note->block != block || note->filenode != sc_filenode_of(locator) ||
 		note->tablespace != sc_tablespace_of(locator))
 		return;
 
-	/*
-	 * Core's function may have removed more than it was asked to, by its own
-	 * horizon.
-	 */
 	if (place != NULL)
 		memcpy(&horizon, place, sizeof(horizon));
-	for (int i = 0; i < entry->ngroups && TransactionIdIsValid(horizon); i++)
-		is_covered |= TransactionIdPrecedesOrEquals(horizon, note->groups[i].updater);
+	newest = note->groups[0].updater;
+	for (int i = 1; i < entry->ngroups; i++)
+	{
+		if (TransactionIdFollows(note->groups[i].updater, newest))
+			newest = note->groups[i].updater;
+	}
+	if (InHotStandby && TransactionIdPrecedes(horizon, newest))
+		sc_announce_unseen_gaps(note, newest);
 
-	/* This is replay's own copy of the record. */
-	if (InHotStandby && sc_enter_table(note->database, note->relid, 0, GetCurrentTimestamp()) && is_covered &&
+	/*
+	 * Core's function may have removed more than it was asked to, by its own
+	 * horizon.  What we change is replay's own copy of the record.
+	 */
+	if (InHotStandby && TransactionIdIsValid(horizon) && TransactionIdPrecedesOrEquals(horizon, newest) &&
 		sc_resolve_conflicts(note, entry->ngroups, horizon))
 		memset(place, 0, sizeof(horizon));
 	forget_note(entry);
