@@ -150,6 +150,8 @@ take_backend(VirtualTransactionId vxid, const BackendClaims *backend, const Pass
 
 		if (i >= backend->count)
 			claim.relid = relids[i - backend->count];
+		if (claim.kind == CLAIM_RANGE && earlier->is_relied_on)
+			claim.kind = CLAIM_LIMIT;
 		claim.is_fed_back = true;
 		add_claim(draft->report, claim);
 

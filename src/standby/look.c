@@ -22,6 +22,7 @@
 
 #include "standby/look.h"
 #include "standby/per_backend.h"
+#include "standby/uplink.h"
 
 #define LOOK_TRANCHE "SnapcacheStandby"
 
@@ -29,6 +30,11 @@ typedef struct Watched
 {
 	Sighting	seen;
 	PassedClaims passed;
+	int			pid;			/* these two say whose those are */
+	LocalTransactionId lxid;
+	TransactionId unseen_xmax;	/* its slot's, when they were made */
+	uint32		ticket;			/* these two are for is_relied_on */
+	XLogRecPtr	relied_on_until;
 } Watched;
 
 static LWLock *look_lock = NULL;
@@ -65,6 +71,26 @@ may_be_dated(volatile PGPROC *proc)
 		(proc->lockGroupLeader != NULL && proc->lockGroupLeader != proc);
 }
 
+/*
+ * C code widens a backend's claims, and then only the old ones show that removals which are
+ * on their way spare it.  So those are kept until all such removals have been replayed.
+ */
+static void
+check_reliance(Watched *entry)
+{
+	Answer		answer;
+
+	if (!entry->passed.is_relied_on)
+	{
+		entry->ticket = sc_take_ticket();
+		entry->relied_on_until = PG_UINT64_MAX;
+	}
+	(void) sc_read_answer(&answer);
+	if ((int32) (answer.ticket - entry->ticket) >= 0)
+		entry->relied_on_until = Min(entry->relied_on_until, answer.heeded_from);
+	entry->passed.is_relied_on = look->moment < entry->relied_on_until;
+}
+
 static void
 look_at_backend(VirtualTransactionId vxid, PGPROC *proc, const Conditions *conditions, uint32 followers,
 				LookCallback take, void *arg)
@@ -72,8 +98,13 @@ look_at_backend(VirtualTransactionId vxid, PGPROC *proc, const Conditions *condi
 	Watched    *entry = &watched[proc - ProcGlobal->allProcs];
 	BackendClaims backend;
 
-	if (entry->seen.pid != proc->pid || entry->seen.lxid != vxid.localTransactionId)
+	if (entry->pid != proc->pid || entry->lxid != vxid.localTransactionId)
+	{
+		entry->pid = proc->pid;
+		entry->lxid = vxid.localTransactionId;
 		entry->passed.count = 0;
+		entry->passed.is_relied_on = false;
+	}
 
 	sc_claim_backend(proc, vxid.localTransactionId, look, conditions, &entry->seen, &backend);
 	if (backend.for_snapshots == 0)
@@ -81,9 +112,14 @@ look_at_backend(VirtualTransactionId vxid, PGPROC *proc, const Conditions *condi
 	for (int i = 0; i < backend.count && !may_be_dated(proc); i++)
 		backend.claims[i].newer_than = 0;
 
+	if (backend.verdict.passed != 0 && entry->passed.count > 0 &&
+		(entry->passed.is_relied_on || backend.verdict.slot.state.unseen_xmax != entry->unseen_xmax))
+		check_reliance(entry);
+
 	take(vxid, &backend, &entry->passed, arg);
-	if (backend.verdict.passed == 0)
+	if (backend.verdict.passed == 0 || entry->passed.is_relied_on)
 		return;
+	entry->unseen_xmax = backend.verdict.slot.state.unseen_xmax;
 	entry->passed.followers = followers;
 	entry->passed.count = backend.for_snapshots;
 	memcpy(entry->passed.claims, backend.claims, backend.for_snapshots * sizeof(Claim));
@@ -122,13 +158,27 @@ sc_look_at_backends(const Conditions *conditions, LookCallback take, void *arg, 
 	return pg_atomic_read_u32(&sc_backend_events->imports_begun) == imports;
 }
 
-/* A moment before all snapshots of an exporter, or 0.  Caller holds the lock. */
+/* What has spared an exporter spares us, even if no look ever finds us passed. */
+static void
+inherit_claims(const Watched *exporter)
+{
+	Watched    *mine = &watched[MyProcNumber];
+
+	mine->pid = MyProcPid;
+	mine->lxid = sc_proc_lxid(MyProc);
+	mine->unseen_xmax = exporter->unseen_xmax;
+	mine->passed = exporter->passed;
+	mine->passed.is_relied_on = false;
+}
+
+/* Returns a moment before all snapshots of an exporter, or 0.  Caller holds the lock. */
 static XLogRecPtr
-date_exporter(const char *snapshot_id)
+take_after_exporter(const char *snapshot_id)
 {
 	char	   *rest;
 	VirtualTransactionId vxid = {(int) strtol(snapshot_id, &rest, 16)};
 	PGPROC	   *proc = sc_vxid_proc(vxid);
+	const Watched *exporter;
 	const Sighting *seen;
 	SlotCopy	slot;
 	XLogRecPtr	moment;
@@ -137,11 +187,14 @@ date_exporter(const char *snapshot_id)
 	if (proc == NULL || proc - ProcGlobal->allProcs >= MaxConnections)
 		return 0;
 
-	seen = &watched[proc - ProcGlobal->allProcs].seen;
+	exporter = &watched[proc - ProcGlobal->allProcs];
+	seen = &exporter->seen;
 	moment = sc_was_sighted(seen, look, proc->pid, vxid.localTransactionId) ? seen->older : look->moment;
 	sc_read_slot(proc, GetCurrentTimestamp(), false, &slot);
 	if (slot.inferred || slot.state.lxid != vxid.localTransactionId)
 		return 0;
+	if (exporter->pid == slot.state.pid && exporter->lxid == vxid.localTransactionId)
+		inherit_claims(exporter);
 	return slot.state.imported ? Min(moment, seen->imported_after) : moment;
 }
 
@@ -158,6 +211,6 @@ sc_date_import(const char *snapshot_id)
 		return;
 
 	LWLockAcquire(look_lock, LW_EXCLUSIVE);
-	watched[MyProcNumber].seen.imported_after = snapshot_id != NULL ? date_exporter(snapshot_id) : 0;
+	watched[MyProcNumber].seen.imported_after = snapshot_id != NULL ? take_after_exporter(snapshot_id) : 0;
 	LWLockRelease(look_lock);
 }

@@ -17,6 +17,8 @@
 typedef struct PassedClaims
 {
 	uint32		followers;		/* that counter, before they were made */
+	bool		is_relied_on;	/* for records that may be on their way, so
+								 * that it must not be passed anew yet? */
 	int			count;
 	Claim		claims[MAX_SNAPSHOT_CLAIMS];
 } PassedClaims;
