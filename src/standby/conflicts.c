@@ -27,6 +27,9 @@
 #define FIRST_WAIT_US 200
 #define LONGEST_WAIT_US 50000
 
+/* An import is given so long to end, even if replay is late already. */
+#define SHORTEST_DOUBT_MS 1000
+
 typedef struct Inquiry
 {
 	const RemovalNote *note;
@@ -123,11 +126,13 @@ delay_is_over(TimestampTz now)
 	return delay >= 0 && now >= TimestampTzPlusMilliseconds(received, delay);
 }
 
-static void
+/* Returns false if it has given up, because an import hides who is harmed. */
+static bool
 wait_for_harmed(Inquiry *inquiry)
 {
 	TimestampTz start = GetCurrentTimestamp();
 	bool		is_logged = false;
+	bool		is_resolved;
 	long		pause = FIRST_WAIT_US;
 
 	do
@@ -152,10 +157,13 @@ wait_for_harmed(Inquiry *inquiry)
 		pg_usleep(pause);
 		pgstat_report_wait_end();
 		pause = Min(2 * pause, LONGEST_WAIT_US);
-	} while (!inquire(inquiry));
+		is_resolved = inquire(inquiry);
+	} while (!is_resolved && (inquiry->nharmed > 0 || !TimestampDifferenceExceeds(start, GetCurrentTimestamp(), SHORTEST_DOUBT_MS) ||
+							  !delay_is_over(GetCurrentTimestamp())));
 
 	if (is_logged)
 		LogRecoveryConflict(PROCSIG_RECOVERY_CONFLICT_SNAPSHOT, start, GetCurrentTimestamp(), NULL, false);
+	return is_resolved;
 }
 
 static void
@@ -213,8 +221,8 @@ sc_resolve_conflicts(const RemovalNote *note, int ngroups, TransactionId horizon
 	if (harmed == NULL)
 		harmed = MemoryContextAlloc(TopMemoryContext, (MaxBackends + 1) * sizeof(VirtualTransactionId));
 	inquiry.harmed = harmed;
-	if (!inquire(&inquiry))
-		wait_for_harmed(&inquiry);
+	if (!inquire(&inquiry) && !wait_for_harmed(&inquiry))
+		return false;
 
 	sample_removal(&inquiry);
 	return true;
