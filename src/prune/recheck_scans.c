@@ -10,7 +10,7 @@
  *
  * On a standby a btree's pin is no protection either, since replay locks only the pages
  * that it changes.  There a row is looked up if replay has marked any page of its table
- * all-visible since the scan began.
+ * all-visible since the scan began, or if recovery has ended, after which VACUUM may.
  *
  *-------------------------------------------------------------------------
  */
@@ -19,6 +19,7 @@
 #include "access/genam.h"
 #include "access/relscan.h"
 #include "access/tableam.h"
+#include "access/xlog.h"
 #include "catalog/pg_am.h"
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
@@ -42,6 +43,7 @@ typedef struct Recheck
 	bool		is_needed;
 	pg_atomic_uint32 *marks;	/* until it is, those of its table */
 	uint32		marks_seen;
+	bool		in_recovery;	/* when it last looked */
 } Recheck;
 
 /* How often replay has marked a page all-visible, by the table's filenode */
@@ -105,8 +107,10 @@ recheck_row(ExprState *state, ExprContext *context, bool *isnull)
 	IndexOnlyScanState *node = (IndexOnlyScanState *) state->parent;
 
 	pg_read_barrier();
-	if (!recheck->is_needed && unlikely(pg_atomic_read_u32(recheck->marks) != recheck->marks_seen))
+	if (!recheck->is_needed && unlikely(pg_atomic_read_u32(recheck->marks) != recheck->marks_seen ||
+										(recheck->in_recovery && !RecoveryInProgress())))
 	{
+		recheck->in_recovery = RecoveryInProgress();
 		recheck->marks_seen = pg_atomic_read_u32(recheck->marks);
 		recheck->is_needed = is_pruned(node->ss.ss_currentRelation);
 	}
@@ -126,6 +130,7 @@ add_recheck(PlanState *node, Relation table, bool is_needed)
 	recheck->state.parent = node;
 	recheck->filter = node->qual;
 	recheck->is_needed = is_needed;
+	recheck->in_recovery = !is_needed;
 	recheck->marks = &marks[sc_filenode_of(sc_locator_of(table)) % NUM_COUNTERS];
 	recheck->marks_seen = pg_atomic_read_u32(recheck->marks);
 	node->qual = &recheck->state;
