@@ -116,13 +116,15 @@ sc_stop_worker_for(const Node *statement)
 	if (!OidIsValid(oid) || !may_stop(statement, oid))
 		return InvalidOid;
 
-	sc_stop_receivers_in(oid);
 	for (int waited = 0; ask_to_stop(oid) && waited < STOP_TIMEOUT_MS; waited += 5)
 	{
 		(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, 5, PG_WAIT_EXTENSION);
 		ResetLatch(MyLatch);
 		CHECK_FOR_INTERRUPTS();
 	}
+
+	/* A standby connects again at once, so the command must be about to lock the database. */
+	sc_stop_receivers_in(oid);
 	return oid;
 }
 
