@@ -140,9 +140,10 @@ sc_look_at_backends(const Conditions *conditions, LookCallback take, void *arg, 
 	/* These locks are the barriers that sc_survey() has. */
 	LWLockAcquire(look_lock, LW_EXCLUSIVE);
 	*moment = GetXLogReplayRecPtr(NULL);
-	sc_begin_look(look, *moment);
-
 	running = GetCurrentVirtualXIDs(InvalidTransactionId, true, true, PROC_IN_LOGICAL_DECODING, &count);
+
+	/* No error may follow, or the next look would take all backends for new. */
+	sc_begin_look(look, *moment);
 	for (int i = 0; i < count; i++)
 	{
 		PGPROC	   *proc = sc_vxid_proc(running[i]);
