@@ -131,7 +131,7 @@ claim_snapshots(BackendClaims *result, const Sighting *seen)
 		return;
 	}
 
-	add_range(result, CLAIM_RANGE, xmin, state->unseen_xmax, 0);
+	add_range(result, CLAIM_RANGE, xmin, state->unseen_xmax, Min(seen->older, latest));
 	for (int i = 0; i < state->nranges; i++)
 		add_range(result, (verdict->passed & 1 << i) != 0 ? CLAIM_RANGE : CLAIM_LIMIT,
 				  state->ranges[i].xmin, state->ranges[i].xmax, Min(seen->ranges[i].newer_than, latest));

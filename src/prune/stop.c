@@ -123,7 +123,10 @@ sc_stop_worker_for(const Node *statement)
 		CHECK_FOR_INTERRUPTS();
 	}
 
-	/* A standby connects again at once, so the command must be about to lock the database. */
+	/*
+	 * A standby connects again at once, so the command must be about to lock
+	 * the database.
+	 */
 	sc_stop_receivers_in(oid);
 	return oid;
 }

@@ -51,7 +51,8 @@ typedef struct Link
 	TimestampTz answered;
 	TimestampTz sent;
 	TimestampTz attempted;
-	int			retry_ms;
+	int			retry_ms;		/* from then on, however that has ended */
+	bool		has_failed;		/* has it? */
 	bool		has_complained;
 	bool		was_reloaded;	/* since then? */
 } Link;
@@ -103,7 +104,10 @@ keep_connected(TimestampTz now)
 	Failure		failure = {0};
 
 	if (upstream.receiver != link_state.receiver)
+	{
 		link_state.retry_ms = 0;
+		link_state.has_failed = false;
+	}
 	if (link_state.connection != NULL &&
 		(upstream.receiver != link_state.receiver || reason != HOLD_NONE || has_passed(link_state.answered, now, SILENCE_MS)))
 		disconnect();
@@ -120,12 +124,13 @@ keep_connected(TimestampTz now)
 	link_state.attempted = link_state.answered = GetCurrentTimestamp();
 
 	/* The first failure may only mean that the primary is shutting down. */
-	if (link_state.connection == NULL && link_state.retry_ms > 0)
+	if (link_state.connection == NULL && link_state.has_failed)
 		complain(failure);
 	if (link_state.connection != NULL && link_state.has_complained)
 		ereport(LOG, (errmsg("snapcache reports this standby's queries to the primary")));
 	link_state.has_complained &= link_state.connection == NULL;
-	link_state.retry_ms = link_state.connection != NULL ? 0 : Min(Max(2 * link_state.retry_ms, FIRST_RETRY_MS), LAST_RETRY_MS);
+	link_state.retry_ms = link_state.has_failed && link_state.connection == NULL ? Min(2 * link_state.retry_ms, LAST_RETRY_MS) : FIRST_RETRY_MS;
+	link_state.has_failed = link_state.connection == NULL;
 }
 
 /* Returns false if the connection has ended. */

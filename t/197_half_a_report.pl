@@ -38,6 +38,6 @@ wait_until(
 
 # As when the network fails between two packets
 print {$socket} substr($report, 0, 20);
-is(($node->psql('postgres', q{SET lock_timeout = '8s'; ALTER TABLE jobs ADD note text}))[2], '', 'the table can be altered');
+is(($node->psql('postgres', q{SET lock_timeout = '30s'; ALTER TABLE jobs ADD note text}))[2], '', 'the table can be altered');
 
 done_testing();

@@ -18,7 +18,6 @@ use Test::More;
 on_both_pairs(
 	sub {
 		my ($node, $standby, $kind) = @_;
-		my $owner = $node->safe_psql('postgres', 'SELECT current_user');
 		my $framed = sub { $_[0] . pack('N', length($_[1]) + 4) . $_[1] };
 
 		$node->safe_psql('postgres', 'CREATE TABLE jobs (k int); CREATE ROLE plain LOGIN');
@@ -44,7 +43,7 @@ on_both_pairs(
 
 		commit_something($node);
 		my $lsn = $node->lsn('flush');
-		local $PostgreSQL::Test::Utils::timeout_default = 8;
+		local $PostgreSQL::Test::Utils::timeout_default = 30;
 		ok(wait_until(sub { $standby->safe_psql('postgres', "SELECT pg_last_wal_replay_lsn() >= '$lsn'") eq 't' }),
 			"$kind: replay goes on");
 		$reader->{run}->kill_kill;

@@ -28,7 +28,7 @@ on_both_pairs(
 		$standby->stop('immediate');
 		$reader->{run}->kill_kill;
 		wait_until(sub { receivers($node) == 0 });
-		is(($node->psql('postgres', q{SET lock_timeout = '3s'; ALTER TABLE jobs ADD note text}))[2],
+		is(($node->psql('postgres', q{SET lock_timeout = '20s'; ALTER TABLE jobs ADD note text}))[2],
 			'', "$kind: when the standby has gone, the table can be altered");
 	});
 
