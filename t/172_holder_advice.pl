@@ -154,7 +154,7 @@ expect(
 	qr/slowing table "public\.parted", in its partition "public\.part".* by prepared transaction "p" \(user ".*", database "other"\).*snapcache_prune_add/,
 	'a prepared transaction of another database is named');
 
-$node->safe_psql('postgres', "SELECT pg_create_physical_replication_slot('kept'); SELECT snapcache_prune_add('parted')");
+$node->safe_psql('postgres', "SELECT pg_create_physical_replication_slot('kept', true); SELECT snapcache_prune_add('parted')");
 expect($scan, qr/does not get past that, because .* standby/, 'a standby keeps pruning from getting past it');
 is(slowed(), 'part|1990|t|t', 'a partition counts as listed with its parent');
 

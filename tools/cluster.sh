@@ -23,6 +23,18 @@ start_cluster() {
 		{ cat server.log >&2 && die "could not start the scratch cluster"; }
 }
 
+# start_standby: of the server in PGHOST, with feedback.  Its socket is in that one's standby/.
+start_standby() {
+	local folder=$PGHOST/standby
+
+	as_user mkdir "$folder"
+	run as_user pg_basebackup -D "$folder/data" -R -c fast --no-sync || die "could not copy the scratch cluster"
+	printf '%s\n' "unix_socket_directories = '$folder'" "hot_standby_feedback = on" \
+		"wal_receiver_status_interval = 1" >>"$folder/data/postgresql.conf"
+	run as_user pg_ctl -D "$folder/data" -l "$folder/server.log" -s start ||
+		{ cat "$folder/server.log" >&2 && die "could not start the scratch standby"; }
+}
+
 # sql COMMAND [PSQL-OPTION...]
 sql() {
 	psql -XqAt -v ON_ERROR_STOP=1 -c "$@"

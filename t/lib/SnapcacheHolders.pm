@@ -53,7 +53,9 @@ sub open_reader
 sub feedback_standby
 {
 	my ($primary, $name, $slot) = @_;
-	my $conf = "hot_standby_feedback = on\nwal_receiver_status_interval = 1\n";
+
+	# It does not report its queries.
+	my $conf = "hot_standby_feedback = on\nwal_receiver_status_interval = 1\nsnapcache.enabled = off\n";
 
 	if ($slot)
 	{

@@ -9,7 +9,9 @@
 
 #include "access/table.h"
 #include "access/tableam.h"
+#include "access/xloginsert.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_control.h"
 #include "fmgr.h"
 #include "storage/procarray.h"
 #include "storage/shmem.h"
@@ -17,10 +19,12 @@
 #include "utils/snapmgr.h"
 
 #include "hold/backend_slot.h"
+#include "prune/removal_note.h"
 
 PG_FUNCTION_INFO_V1(test_count_later);
 PG_FUNCTION_INFO_V1(test_count_later_out);
 PG_FUNCTION_INFO_V1(test_misstate_snapshots);
+PG_FUNCTION_INFO_V1(test_log_note);
 
 static void
 wait_at_gate(int64 key)
@@ -76,5 +80,27 @@ test_misstate_snapshots(PG_FUNCTION_ARGS)
 
 	for (int i = 0; i < state->nranges; i++)
 		state->ranges[i].xmin += 1000000;
+	PG_RETURN_VOID();
+}
+
+/*
+ * Log a note for a block of a table, which says that nobody can see what the next record
+ * removes up to an updater.  Without one it is a revocation.
+ */
+Datum
+test_log_note(PG_FUNCTION_ARGS)
+{
+	Relation	table = table_open(PG_GETARG_OID(0), AccessShareLock);
+	TransactionId future = ReadNextTransactionId() + 1000;
+	RemovalNote note = {
+		NOTE_MAGIC, sc_tablespace_of(sc_locator_of(table)), MyDatabaseId, sc_filenode_of(sc_locator_of(table)),
+		PG_GETARG_INT32(1), RelationGetRelid(table), future, future,
+		{{PG_UINT64_MAX, future, PG_GETARG_TRANSACTIONID(2)}}
+	};
+
+	XLogBeginInsert();
+	XLogRegisterData((char *) &note, (int) (offsetof(RemovalNote, groups) + (PG_ARGISNULL(2) ? 0 : sizeof(VersionGroup))));
+	(void) XLogInsert(RM_XLOG_ID, XLOG_NOOP);
+	table_close(table, AccessShareLock);
 	PG_RETURN_VOID();
 }

@@ -35,7 +35,7 @@ pretend('16.4');
 fails(\@demo, qr/headers .* missing\nhint: .*postgresql-server-dev-16/, 'no headers');
 put("$server/$_", '') for qw(postgres.h pgxs.mk);
 fails(\@demo, qr/postgres is missing\nhint: .*postgresql-16/, 'no server');
-put("$server/$_", '', 0755) for qw(postgres initdb pg_ctl psql pgbench);
+put("$server/$_", '', 0755) for qw(postgres initdb pg_ctl psql pgbench pg_basebackup);
 fails([ @demo, 'CC=no-such-cc' ], qr/"no-such-cc" was not found.*\nhint: .*gcc/, 'no compiler');
 
 done_testing();

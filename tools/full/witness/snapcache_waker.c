@@ -1,34 +1,26 @@
 /*-------------------------------------------------------------------------
  *
- * snapcache_lister.c
- *	  List every table for pruning while PostgreSQL's suites run.
+ * snapcache_waker.c
+ *	  Have the pruning worker keep up with PostgreSQL's suites.
  *
- * Their tables live for milliseconds.  So each is listed as it is created, and a
- * client that commits gives the worker time for a round.  The worker logs how many
- * pages it has pruned.
+ * Their tables live for milliseconds.  So a client that commits gives the worker time
+ * for a round.  The worker logs how many WAL records it has written.
  *
  *-------------------------------------------------------------------------
  */
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "catalog/namespace.h"
-#include "catalog/objectaccess.h"
-#include "commands/extension.h"
-#include "commands/seclabel.h"
 #include "executor/instrument.h"
 #include "miscadmin.h"
 #include "storage/shmem.h"
 #include "utils/guc.h"
-#include "utils/rel.h"
 
 #include "prune/databases.h"
 
 PG_MODULE_MAGIC;
 
 PGDLLEXPORT void _PG_init(void);
-
-static object_access_hook_type next_object_access;
 
 /*
  * Our database's entry, or NULL.  Only the suites' database gets one, and keeps it, so
@@ -49,26 +41,6 @@ find_database(void)
 	return hash_search(by_oid, &MyDatabaseId, HASH_FIND, NULL);
 }
 
-/* The worker itself leaves out a table that cannot be pruned. */
-static void
-list_new_relation(ObjectAccessType access, Oid classId, Oid objectId, int subId, void *arg)
-{
-	if (access == OAT_POST_CREATE && classId == RelationRelationId && subId == 0 && !creating_extension &&
-		OidIsValid(get_namespace_oid("pruning", true)))
-	{
-		Relation	relation = RelationIdGetRelation(objectId);
-		ObjectAddress address;
-
-		ObjectAddressSet(address, RelationRelationId, objectId);
-		if (relation->rd_rel->relkind == RELKIND_RELATION)
-			SetSecurityLabel(&address, "snapcache", "prune");
-		RelationClose(relation);
-	}
-
-	if (next_object_access != NULL)
-		next_object_access(access, classId, objectId, subId, arg);
-}
-
 static void
 after_transaction(XactEvent event, void *arg)
 {
@@ -85,7 +57,7 @@ after_transaction(XactEvent event, void *arg)
 	if (database->pid == MyProcPid)
 	{
 		if (pgWalUsage.wal_records > records_before)
-			elog(LOG, "snapcache lister: " INT64_FORMAT " pages", pgWalUsage.wal_records - records_before);
+			elog(LOG, "snapcache waker: " INT64_FORMAT " records", pgWalUsage.wal_records - records_before);
 		records_before = pgWalUsage.wal_records;
 	}
 	else if (has_xid)
@@ -99,6 +71,4 @@ void
 _PG_init(void)
 {
 	RegisterXactCallback(after_transaction, NULL);
-	next_object_access = object_access_hook;
-	object_access_hook = list_new_relation;
 }
