@@ -82,7 +82,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: something keeps a listed table from being pruned; snapcache_pruning says what
+          summary: something keeps a table from being pruned; snapcache_pruning says what
 
       # Under the rebuild strategy, misses are normal.
       - alert: SnapcacheScanning

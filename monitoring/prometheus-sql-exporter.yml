@@ -90,7 +90,7 @@ jobs:
 
       # sql_snapcache_pruning{col="removed",relation="jobs"} and {col="held"}
       - name: snapcache_pruning
-        help: Row versions pruned from a listed table, and 1 if something keeps more from going
+        help: Row versions pruned from a table, and 1 if something keeps more from going
         labels: [relation]
         values: [removed, held]
         allow_zero_rows: true
