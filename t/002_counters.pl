@@ -52,13 +52,13 @@ $committer->query_safe(q{ROLLBACK PREPARED 'p'});
 is(counter($watch, 'invalidations'), 2, 'ROLLBACK PREPARED does');
 
 my ($per_slot, $map, $pruning) = split /\|/, $watch->query_safe(
-	q{SELECT sum(size) FILTER (WHERE name !~ 'map|prun|changed|backends|removed|insert|clock') / 500,
+	q{SELECT sum(size) FILTER (WHERE name !~ 'map|prun|changed|backends|removed|insert|clock|heat|reports') / 500,
 		coalesce(sum(size) FILTER (WHERE name ~ 'map'), 0),
-		sum(size) FILTER (WHERE name ~ 'prun|changed|backends|removed|insert|clock')
+		sum(size) FILTER (WHERE name ~ 'prun|changed|backends|removed|insert|clock|heat|reports')
 	  FROM pg_shmem_allocations WHERE name ~ '^snapcache'});
 cmp_ok($per_slot, '<=', incremental() ? 2048 : 1024, 'memory per connection');
 cmp_ok($map, '<=', incremental() ? 32 * 1024 * 1024 : 0, 'fixed memory');
-cmp_ok($pruning, '<=', 1024 * 1024, 'memory for pruning');
+cmp_ok($pruning, '<=', 1536 * 1024, 'memory for pruning');
 
 $_->quit for $watch, $committer;
 

@@ -166,7 +166,7 @@ my $standby = feedback_standby($node, 'replica', 'fed');
 my $report = open_reader($standby, 'postgres', 'report');
 $node->poll_query_until('postgres', 'SELECT count(xmin) = 1 FROM pg_replication_slots') or die 'no feedback';
 fill('parted', 10);
-expect($scan, qr/held back by a standby \(slot "fed", application "replica", process \d+\).* end what holds it/, 'a standby is named');
+expect($scan, qr/held back by a standby \(slot "fed", application "replica", process \d+\).* have that standby report its queries/, 'a standby is named');
 $standby->stop('immediate');
 $report->{run}->kill_kill;
 expect($scan, qr/held back by physical slot "fed".* end what holds it/, 'and then the slot that it leaves');

@@ -40,6 +40,9 @@
 /* No commit waits for more lines than this.  The rest are left for next time. */
 #define MAX_LINES 8
 
+/* Of more holders at a time, only the oldest have their end logged. */
+#define MAX_LOGGED 32
+
 /* A longer time between two looks means that nobody was running statements. */
 #define MAX_TOLL_SECONDS 2.0
 
@@ -49,25 +52,24 @@ typedef struct HolderRecord
 	uint32		look;			/* the last at which it was seen */
 	TransactionId mark;
 	int			pid;			/* 0 for a slot, whose process can change */
-
-	/* Set when it is logged */
 	bool		logged;
-	bool		catalogs_only;
-	char		name[NAMEDATALEN + 32];
 } HolderRecord;
+
+/* One whose end is to be logged too */
+typedef struct LoggedHolder
+{
+	Tenure		tenure;
+	bool		catalogs_only;
+	int			ntolls;			/* once it has ended */
+	char		name[HOLDER_NAME_SIZE];
+} LoggedHolder;
 
 /* What one look has found to log */
 typedef struct News
 {
 	List	   *lasting;		/* Holders */
-	List	   *ended;			/* EndedHolders */
+	List	   *ended;			/* LoggedHolders */
 } News;
-
-typedef struct EndedHolder
-{
-	HolderRecord record;
-	int			ntolls;
-} EndedHolder;
 
 /* The atomics are read without sc_holders_lock, and everything is written with it. */
 typedef struct HolderRecords
@@ -76,6 +78,7 @@ typedef struct HolderRecords
 	pg_atomic_uint32 tables_are_held;	/* by a holder that was seen twice */
 	uint32		looks;
 	int			nlogged;
+	LoggedHolder logged[MAX_LOGGED];
 	HolderRecord records[FLEXIBLE_ARRAY_MEMBER];	/* by place */
 } HolderRecords;
 
@@ -189,15 +192,13 @@ log_lasting(const Holder *holder, TransactionId next_xid, TimestampTz now)
 }
 
 static void
-log_ended(const EndedHolder *ended, TimestampTz last_seen)
+log_ended(const LoggedHolder *ended, TimestampTz last_seen)
 {
-	const HolderRecord *record = &ended->record;
-
 	ereport(LOG_SERVER_ONLY,
 			(errmsg("%s has stopped holding back the cleanup of %s after %ld s",
-					record->name, record->catalogs_only ? "catalogs" : "tables",
-					TimestampDifferenceMilliseconds(record->since, last_seen) / 1000),
-			 record->catalogs_only ? 0 :
+					ended->name, ended->catalogs_only ? "catalogs" : "tables",
+					TimestampDifferenceMilliseconds(ended->tenure.since, last_seen) / 1000),
+			 ended->catalogs_only ? 0 :
 			 ended->ntolls == 0 ? errdetail("No table was seen to be slowed or pruned meanwhile.") :
 			 errdetail_plural("An entry follows for the %d table that was slowed or pruned meanwhile.",
 							  "Entries follow for the %d tables that were slowed or pruned meanwhile.",
@@ -228,29 +229,39 @@ renew_records(List *holders)
 	return lasting;
 }
 
-/* A holder that finds no room among the lines ends unlogged, unless it has tolls. */
+static bool
+goes_on(Tenure tenure)
+{
+	return shared->records[tenure.place].since == tenure.since && shared->records[tenure.place].look == shared->looks;
+}
+
+/* Returns copies of the LoggedHolders that have ended. */
 static List *
 close_records(TimestampTz now)
 {
-	List	   *result = NIL;
+	List	   *ended = NIL;
 
-	for (int place = 0; place < sc_num_holder_places() && shared->nlogged > 0; place++)
+	for (int i = shared->nlogged - 1; i >= 0; i--)
 	{
-		HolderRecord *record = &shared->records[place];
-		Tenure		tenure = {place, record->since};
-		EndedHolder ended;
+		LoggedHolder *holder = &shared->logged[i];
 
-		if (!record->logged || record->look == shared->looks)
+		if (goes_on(holder->tenure))
 			continue;
-		record->logged = false;
-		shared->nlogged--;
-
-		ended.record = *record;
-		ended.ntolls = sc_close_tolls(tenure, record->name, now);
-		if (ended.ntolls > 0 || list_length(result) < MAX_LINES)
-			result = lappend(result, memcpy(palloc(sizeof(ended)), &ended, sizeof(ended)));
+		holder->ntolls = sc_close_tolls(holder->tenure, holder->name, now);
+		ended = lcons(memcpy(palloc(sizeof(LoggedHolder)), holder, sizeof(LoggedHolder)), ended);
+		*holder = shared->logged[--shared->nlogged];
 	}
-	return result;
+	return ended;
+}
+
+static void
+await_end(const Holder *holder, TimestampTz since)
+{
+	LoggedHolder logged = {{holder->place, since}, holder->catalogs_only};
+
+	strlcpy(logged.name, name_holder(holder), sizeof(logged.name));
+	if (shared->nlogged < MAX_LOGGED)
+		shared->logged[shared->nlogged++] = logged;
 }
 
 /* Record the new holders.  Returns those that are now to be logged. */
@@ -272,6 +283,7 @@ update_records(List *holders, TransactionId next_xid, TimestampTz now)
 			record->look = shared->looks;
 			record->mark = next_xid;
 			record->pid = process_of(holder);
+			record->logged = false;
 			continue;
 		}
 
@@ -279,10 +291,8 @@ update_records(List *holders, TransactionId next_xid, TimestampTz now)
 		if (!record->logged && list_length(to_log) < MAX_LINES && snapcache_log_holder_min_duration >= 0 &&
 			now - record->since >= snapcache_log_holder_min_duration * USECS_PER_SEC)
 		{
-			strlcpy(record->name, name_holder(holder), sizeof(record->name));
-			record->catalogs_only = holder->catalogs_only;
 			record->logged = true;
-			shared->nlogged++;
+			await_end(holder, record->since);
 			to_log = lappend(to_log, holder);
 		}
 	}
@@ -291,13 +301,7 @@ update_records(List *holders, TransactionId next_xid, TimestampTz now)
 	return to_log;
 }
 
-static bool
-goes_on(Tenure tenure)
-{
-	return shared->records[tenure.place].since == tenure.since && shared->records[tenure.place].look == shared->looks;
-}
-
-/* Caller holds the lock, as for the four functions above. */
+/* Caller holds the lock, as for the functions from renew_records() on. */
 static News
 take_in(List *holders, TransactionId next_xid, TimestampTz last, TimestampTz now)
 {

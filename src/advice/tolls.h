@@ -13,6 +13,8 @@
 
 #include "hold/holders.h"
 
+#define HOLDER_NAME_SIZE (NAMEDATALEN + 32)
+
 /* A holder, for as long as it is the same one */
 typedef struct Tenure
 {
@@ -37,7 +39,7 @@ typedef struct Toll
 
 	/* Set when the holder has ended, and this is to be logged */
 	TimestampTz ended;
-	char		holder_name[2 * NAMEDATALEN];
+	char		holder_name[HOLDER_NAME_SIZE];
 } Toll;
 
 /* Guards the tolls, and the records of holder_log.c */

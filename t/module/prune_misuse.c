@@ -9,6 +9,7 @@
 
 #include "access/table.h"
 #include "access/tableam.h"
+#include "access/xlog.h"
 #include "access/xloginsert.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_control.h"
@@ -95,7 +96,7 @@ test_log_note(PG_FUNCTION_ARGS)
 	RemovalNote note = {
 		NOTE_MAGIC, sc_tablespace_of(sc_locator_of(table)), MyDatabaseId, sc_filenode_of(sc_locator_of(table)),
 		PG_GETARG_INT32(1), RelationGetRelid(table), future, future,
-		{{PG_UINT64_MAX, future, PG_GETARG_TRANSACTIONID(2)}}
+		{{GetXLogInsertRecPtr(), future, PG_GETARG_TRANSACTIONID(2)}}
 	};
 
 	XLogBeginInsert();
