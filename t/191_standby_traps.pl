@@ -113,7 +113,8 @@ $reader = remote_session($node, $standby, DUMP . 'SET enable_seqscan = off; SET 
 remove_rows('keys', 291, 'INSERT INTO keys SELECT FROM generate_series(1, 291)');
 replayed($node, $standby);
 $reader->query_safe('DECLARE c CURSOR FOR SELECT coalesce(k, -1) FROM keys ORDER BY k; FETCH c');
-$node->safe_psql('postgres', 'INSERT INTO keys SELECT generate_series(2, 900); VACUUM (INDEX_CLEANUP on) keys');
+$node->safe_psql('postgres', 'INSERT INTO keys SELECT generate_series(2, 900); CREATE EXTENSION pg_visibility');
+wait_until(sub { $node->safe_psql('postgres', q{VACUUM (INDEX_CLEANUP on) keys; SELECT all_visible FROM pg_visibility('keys', 1)}) eq 't' });
 keeps_rows($node, $standby, $reader, 'FETCH 2 FROM c; SELECT 0', 0, 'an index-only scan');
 
 done_testing();

@@ -46,6 +46,8 @@ for my $feedback ('on', 'off')
 	my $reader = remote_session($node, $standby, DUMP . 'SELECT');
 	my $expected = $node->safe_psql('postgres', LOOK);
 	is_pruned($node, $table, 'and beside it a dump');
+	replayed($node, $standby);
+	is(conflicts($standby), 0, 'which is not canceled');
 
 	# It was passed, and now begins a statement that is not.
 	my $gate = close_gate($standby);

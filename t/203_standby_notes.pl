@@ -46,9 +46,9 @@ sub fate_of_query
 
 my $fitting = q{0, 'updater'};
 is(fate_of_query([$fitting]), '0 rows', 'a note that fits is believed');
-is(fate_of_query([q{1, 'updater'}]), 'canceled', 'one for another page is not');
+is(fate_of_query([ $fitting, '0, NULL' ]), 'canceled', 'one that has been revoked is not');
+is(fate_of_query([q{1, 'updater'}]), 'canceled', 'nor one for another page');
 is(fate_of_query([q{0, (updater - 1)::text::xid}]), 'canceled', 'nor one that does not cover all that has gone');
-is(fate_of_query([ $fitting, '0, NULL' ]), 'canceled', 'nor one that has been revoked');
 is(fate_of_query([$fitting], sub { $node->stop('immediate'); $node->start }), 'canceled', 'nor one from before a crash');
 
 done_testing();

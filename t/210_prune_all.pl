@@ -79,6 +79,7 @@ $app->query_safe(
 	q{DROP TABLE parts; CREATE TABLE jobs (id int); SELECT snapcache_prune_add('jobs');
 	  INSERT INTO jobs VALUES (0); DELETE FROM jobs});
 wait_until(sub { commit_something($node); removed($node, 'jobs') == 1 });
+give_time($node) for 1, 2;
 $app->query_safe(
 	q{SECURITY LABEL FOR snapcache ON TABLE jobs IS NULL; INSERT INTO jobs SELECT generate_series(1, 5000); DELETE FROM jobs});
 $app->query_safe('INSERT INTO jobs VALUES (0); DELETE FROM jobs; UPDATE hot SET n = n + 1;' x 500);

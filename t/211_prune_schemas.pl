@@ -35,7 +35,17 @@ like(as_role('other', q{SELECT snapcache_prune_add_schema('queues')}), qr/must b
 like(as_role('app', 'SELECT snapcache_prune_add_schema(1::oid)'), qr/schema with OID 1 does not exist/, 'which must exist');
 is(as_role('app', q{SELECT snapcache_prune_add_schema('queues'), snapcache_prune_add_schema('queues')}), 't|f', 'the owner can');
 $app->query_safe('UPDATE queues.first SET n = n + 1;' x 50);
-ok(wait_until(sub { commit_something($node); removed($node, 'queues.first') >= 100 }), 'its table is pruned');
+
+# Another table shows that a worker has had its turns.
+hot_table($node, 'beacon');
+for (1 .. 30)
+{
+	last if removed($node, 'queues.first') >= 100;
+	outcome($node, 'beacon', $pid);
+	give_time($node);
+}
+$node->safe_psql('postgres', 'DROP TABLE beacon');
+cmp_ok(removed($node, 'queues.first'), '>=', 100, 'its table is pruned');
 $app->quit;
 is($dump->query_safe('SELECT sum(n) FROM queues.first'), 3, 'and the dump has its rows');
 

@@ -53,10 +53,11 @@ wait_until(
 
 my $offset = -s $node->logfile;
 $dump->quit;
-ok(log_shows(qr/session with PID $dump_pid has stopped holding back the cleanup of tables after \d+ s\n.*DETAIL:  An entry follows for the 1 table/, $offset),
+ok(log_shows(qr/session with PID $dump_pid has stopped holding back the cleanup of tables after \d+ s\n.*DETAIL/, $offset),
 	'the end of a holder is logged');
+like(slurp_file($node->logfile, $offset), qr/DETAIL:  An entry follows for the 1 table/, 'with only the tables of its database');
 ok(log_shows(qr/table "public.hot" of database "postgres" was pruned while session with PID $dump_pid held back cleanup\n.*DETAIL:  Pruning removed [23]\d\d row versions/, $offset),
-	'with what pruning has removed in its database');
+	'and what pruning has removed there');
 
 $offset = -s $node->logfile;
 $writer->quit;
