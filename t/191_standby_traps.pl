@@ -109,6 +109,9 @@ $node->safe_psql(
 	CREATE INDEX ON keys (k) WITH (deduplicate_items = off);
 	INSERT INTO keys VALUES (1, repeat('x', 8120));
 	SELECT snapcache_prune_add('keys')});
+
+# The scan must find a visibility map from the start.
+wait_until(sub { $node->safe_psql('postgres', q{VACUUM keys; SELECT pg_relation_size('keys', 'vm')}) });
 $reader = remote_session($node, $standby, DUMP . 'SET enable_seqscan = off; SET enable_bitmapscan = off; SELECT');
 remove_rows('keys', 291, 'INSERT INTO keys SELECT FROM generate_series(1, 291)');
 replayed($node, $standby);

@@ -83,7 +83,13 @@ give_time($node) for 1, 2;
 $app->query_safe(
 	q{SECURITY LABEL FOR snapcache ON TABLE jobs IS NULL; INSERT INTO jobs SELECT generate_series(1, 5000); DELETE FROM jobs});
 $app->query_safe('INSERT INTO jobs VALUES (0); DELETE FROM jobs; UPDATE hot SET n = n + 1;' x 500);
-ok(wait_until(sub { commit_something($node); removed($node, 'jobs') > 5000 }), 'what has piled up goes too');
+for (1 .. 30)
+{
+	last if removed($node, 'jobs') > 5000;
+	gets_pruned($app, 'hot', 'UPDATE hot SET n = n + 1');
+	give_time($node);
+}
+cmp_ok(removed($node, 'jobs'), '>', 5000, 'what has piled up goes too');
 
 is($node->safe_psql('postgres', q{SELECT snapcache_prune_remove('hot'), snapcache_prune_remove('hot')}),
 	't|f', 'a table can be excluded');

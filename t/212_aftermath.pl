@@ -75,6 +75,8 @@ is($node->safe_psql('shop', qq{$commands SELECT pg_total_relation_size('"Mail".j
 
 ($dump, $pid) = begin_logged(DUMP . 'SELECT');
 $dump->quit;
-ok(log_shows(qr/PID $pid has stopped .*\n.*DETAIL:  No table was seen to be slowed or pruned/), 'a harmless holder is called that');
+log_shows(qr/PID $pid has stopped .*\n.*DETAIL/);
+like(slurp_file($node->logfile), qr/PID $pid has stopped .*\n.*DETAIL:  No table was seen to be slowed or pruned/,
+	'a harmless holder is called that');
 
 done_testing();
