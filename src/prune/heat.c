@@ -126,13 +126,14 @@ sc_measure_heat_from(TransactionId oldest, TimestampTz now)
 	}
 }
 
+/* All must agree on this, also a procedure whose statement began long ago. */
 static inline uint32
 this_period(void)
 {
-	return (uint32) (GetCurrentStatementStartTimestamp() / HALF_LIFE_USECS);
+	return (uint32) (pg_atomic_read_u64(&shared->last_old) / HALF_LIFE_USECS);
 }
 
-/* A long statement's period can be before the spot's. */
+/* If the clock has been set back, the spot's period is ahead. */
 static inline int
 heat_of(Spot *spot)
 {
