@@ -340,7 +340,7 @@ run_command(UTILITY_PARAMS)
 		sc_check_removals(GetActiveSnapshot());
 	if (tag == T_DropdbStmt && OidIsValid(database))
 		sc_forget_database(database);
-	if (tag == T_AlterDatabaseSetStmt)
+	if (tag == T_AlterDatabaseSetStmt || tag == T_AlterRoleSetStmt)
 		sc_announce_database_setting();
 	sc_after_utility(tag, context, outer);
 }

@@ -141,7 +141,7 @@ sc_any_prunes_all(void)
 	return shared->any_prunes_all;
 }
 
-/* Called after ALTER DATABASE SET, for which core sends no invalidation */
+/* Core sends no invalidation for ALTER DATABASE SET, or for ALTER ROLE ALL IN DATABASE, which does the same. */
 void
 sc_announce_database_setting(void)
 {

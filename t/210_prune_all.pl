@@ -134,6 +134,10 @@ is( $node->safe_psql('postgres', 'SELECT reason FROM snapcache_pruning; SELECT r
 	join("\n", ('"snapcache.prune" is off') x 2),
 	'and the views say why');
 
+$node->safe_psql('postgres', 'ALTER ROLE ALL IN DATABASE postgres SET snapcache.prune = listed');
+is($app->query_safe('SHOW snapcache.prune'), 'listed', 'ALTER ROLE ALL IN DATABASE is followed too');
+$node->safe_psql('postgres', 'ALTER DATABASE postgres SET snapcache.prune = off');
+
 my $later = session($node);
 set_mode('off');
 $node->safe_psql('postgres', q{ALTER DATABASE postgres RESET ALL; SECURITY LABEL FOR snapcache ON TABLE jobs IS NULL});
