@@ -327,6 +327,8 @@ run_command(UTILITY_PARAMS)
 	database = sc_stop_worker_for(statement);
 	if (sc_is_our_label(statement))
 		sc_register_label_provider();
+	if (tag == T_AlterRoleSetStmt)
+		sc_check_role_setting((AlterRoleSetStmt *) statement);
 
 	if (sc_imports_snapshot(statement))
 		import_snapshot(UTILITY_ARGS);

@@ -34,6 +34,9 @@
 #define SETTING "snapcache.prune"
 #define NOT_SET (-1)
 
+#define REFUSAL "parameter \"%s\" cannot be set for a session or role"
+#define REFUSAL_HINT "Use ALTER DATABASE ... SET, or set it in the server's configuration."
+
 typedef struct SharedMode
 {
 	int			of_server;
@@ -148,6 +151,20 @@ sc_announce_database_setting(void)
 	CacheInvalidateCatalog(DatabaseRelationId);
 }
 
+/* Core would store such a value, and then warn at each login that it is ignored. */
+void
+sc_check_role_setting(const AlterRoleSetStmt *statement)
+{
+	const VariableSetStmt *set = statement->setstmt;
+
+	if ((statement->role != NULL || statement->database == NULL) &&
+		(set->kind == VAR_SET_VALUE || set->kind == VAR_SET_CURRENT) && pg_strcasecmp(set->name, SETTING) == 0)
+		ereport(ERROR,
+				(errcode(ERRCODE_CANT_CHANGE_RUNTIME_PARAM),
+				 errmsg(REFUSAL, SETTING),
+				 errhint(REFUSAL_HINT)));
+}
+
 static bool
 check_mode(int *value, void **extra, GucSource source)
 {
@@ -155,8 +172,8 @@ check_mode(int *value, void **extra, GucSource source)
 		return true;
 
 	GUC_check_errcode(ERRCODE_CANT_CHANGE_RUNTIME_PARAM);
-	GUC_check_errmsg("parameter \"%s\" cannot be set for a session or role", SETTING);
-	GUC_check_errhint("Use ALTER DATABASE ... SET, or set it in the server's configuration.");
+	GUC_check_errmsg(REFUSAL, SETTING);
+	GUC_check_errhint(REFUSAL_HINT);
 	return false;
 }
 

@@ -8,6 +8,7 @@
 #ifndef SNAPCACHE_PRUNE_MODE_H
 #define SNAPCACHE_PRUNE_MODE_H
 
+#include "nodes/parsenodes.h"
 #include "utils/guc.h"
 
 typedef enum PruneMode
@@ -32,6 +33,7 @@ sc_prune_mode(void)
 extern PruneMode sc_prune_mode_of(Oid database);
 extern bool sc_any_prunes_all(void);
 extern void sc_announce_database_setting(void);
+extern void sc_check_role_setting(const AlterRoleSetStmt *statement);
 extern void sc_define_prune_mode(void);
 extern void sc_prune_mode_shmem_request(void);
 extern void sc_prune_mode_shmem_init(void);

@@ -146,6 +146,9 @@ ok(gets_pruned($later, 'jobs', $churn), "one that began with the database's valu
 $later->quit;
 like(($node->psql('postgres', 'SET snapcache.prune = off'))[2], qr/cannot be set for a session.*ALTER DATABASE/s,
 	'a session has no value of its own');
+like(($node->psql('postgres', "ALTER ROLE $_ SET snapcache.prune = off"))[2], qr/ERROR: .* cannot be set for a session or role/,
+	"nor has role $_") for 'outsider', 'outsider IN DATABASE postgres', 'ALL';
+$node->safe_psql('postgres', 'ALTER ROLE ALL RESET snapcache.prune');
 $dump->quit;
 
 # A database without the extension, on a server that otherwise prunes only listed tables
