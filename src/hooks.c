@@ -344,6 +344,10 @@ run_command(UTILITY_PARAMS)
 		sc_forget_database(database);
 	if (tag == T_AlterDatabaseSetStmt || tag == T_AlterRoleSetStmt)
 		sc_announce_database_setting();
+
+	/* Partitions follow their parent's schema, and core tells them nothing. */
+	if (tag == T_AlterObjectSchemaStmt)
+		sc_announce_listings();
 	sc_after_utility(tag, context, outer);
 }
 

@@ -89,4 +89,32 @@ $node->safe_psql('postgres', q{ALTER DATABASE postgres SET snapcache.prune = 'al
 $node->safe_psql('postgres', 'DROP EXTENSION snapcache');
 is(labels(), "schema|public|exclude\ntable|queues.second|exclude", 'while all tables are pruned, exclusions outlive the extension');
 
+# Partitions in another schema than their parent
+$node->safe_psql(
+	'postgres', qq{
+	ALTER DATABASE postgres RESET ALL; CREATE EXTENSION snapcache;
+	CREATE SCHEMA tops; CREATE SCHEMA parts; CREATE SCHEMA plain;
+	CREATE TABLE plain.top $columns PARTITION BY LIST (id);
+	CREATE TABLE parts.part PARTITION OF plain.top DEFAULT;
+	INSERT INTO plain.top VALUES (1), (2), (3);
+	SELECT snapcache_prune_add_schema('parts')});
+is(shown(), 'plain.top', 'a partition in a listed schema is shown as its parent');
+
+$node->safe_psql('postgres', q{SELECT snapcache_prune_remove_schema('parts'), snapcache_prune_add_schema('tops')});
+$app = session($node, 'UPDATE plain.top SET n = 1');
+$node->safe_psql('postgres', 'ALTER TABLE plain.top SET SCHEMA tops');
+$dump = session($node, DUMP . 'SELECT');
+
+# Only this session writes, so it must have heard of the change.
+sub app_gets_pruned
+{
+	my ($table) = @_;
+	my $before = removed($node, $table);
+
+	return wait_until(sub { $app->query_safe("UPDATE $table SET n = n + 1;" x 50); removed($node, $table) >= $before + 100 });
+}
+
+ok(app_gets_pruned('tops.top'), 'a listed schema covers the partitions that a table has elsewhere');
+$_->quit for $app, $dump;
+
 done_testing();

@@ -75,16 +75,18 @@ sc_look_up_listing(Oid relid, Listing *listing)
 {
 	List	   *rows;
 	bool		is_complete = sc_read_list_table(false, &rows);
+	List	   *family = lcons_oid(relid, get_rel_relispartition(relid) ? get_partition_ancestors(relid) : NIL);
 	ListCell   *cell;
 
-	foreach(cell, lcons_oid(relid, get_rel_relispartition(relid) ? get_partition_ancestors(relid) : NIL))
+	foreach(cell, family)
 	{
 		listing->counted_as = lfirst_oid(cell);
 		listing->label = list_member_oid(rows, lfirst_oid(cell)) ? LABEL_PRUNE : label_of(RelationRelationId, lfirst_oid(cell));
 		if (listing->label != LABEL_NONE)
 			return is_complete;
 	}
-	listing->label = label_of(NamespaceRelationId, get_rel_namespace(relid));
+	for (int i = 0; i < list_length(family) && listing->label == LABEL_NONE; i++)
+		listing->label = label_of(NamespaceRelationId, get_rel_namespace(list_nth_oid(family, i)));
 	return is_complete;
 }
 
@@ -116,7 +118,7 @@ is_table(char kind)
 	return kind == RELKIND_RELATION || kind == RELKIND_PARTITIONED_TABLE;
 }
 
-/* Those that are not partitions, and have no label of their own */
+/* Those that are not excluded, and for a partition the table as which it is counted */
 static List *
 tables_of_schemas(List *schemas)
 {
@@ -128,10 +130,16 @@ tables_of_schemas(List *schemas)
 	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
 	{
 		Form_pg_class table = (Form_pg_class) GETSTRUCT(tuple);
+		Listing		listing = {.counted_as = table->oid};
 
-		if (is_table(table->relkind) && !table->relispartition && list_member_oid(schemas, table->relnamespace) &&
-			label_of(RelationRelationId, table->oid) == LABEL_NONE)
-			tables = lappend_oid(tables, table->oid);
+		if (!is_table(table->relkind) || !list_member_oid(schemas, table->relnamespace))
+			continue;
+		if (table->relispartition)
+			(void) sc_look_up_listing(table->oid, &listing);
+		else
+			listing.label = label_of(RelationRelationId, table->oid);
+		if (listing.label != LABEL_EXCLUDE)
+			tables = lappend_oid(tables, listing.counted_as);
 	}
 	systable_endscan(scan);
 	table_close(catalog, AccessShareLock);
@@ -161,6 +169,13 @@ lock_listing(Oid object)
 	LockDatabaseObject(SecLabelRelationId, object, 0, ExclusiveLock);
 }
 
+/* Have all backends look each table up again. */
+void
+sc_announce_listings(void)
+{
+	CacheInvalidateRelcacheByRelid(ANY_TABLES_LABEL);
+}
+
 /* A schema may have a great many tables, so each of those is swept only when it changes. */
 static void
 announce_change(Oid catalog, Oid object, Label label)
@@ -170,7 +185,7 @@ announce_change(Oid catalog, Oid object, Label label)
 
 	if (catalog == NamespaceRelationId)
 	{
-		CacheInvalidateRelcacheByRelid(ANY_TABLES_LABEL);
+		sc_announce_listings();
 		return;
 	}
 
@@ -244,7 +259,7 @@ sc_unlist_all(void)
 		remove_labels(RelationRelationId, label);
 		remove_labels(NamespaceRelationId, label);
 	}
-	CacheInvalidateRelcacheByRelid(ANY_TABLES_LABEL);
+	sc_announce_listings();
 }
 
 /* This must accept whatever a dump has, even a table that DDL has made unfit. */

@@ -23,7 +23,7 @@ typedef enum Label
 
 typedef struct Listing
 {
-	/* The table's own, or else its nearest ancestor's, or else its schema's */
+	/* The table's own, or else an ancestor's, or else one of their schemas' */
 	Label		label;
 
 	/* The table that has that label; otherwise the one at the top */
@@ -34,6 +34,7 @@ extern bool sc_look_up_listing(Oid relid, Listing *listing);
 extern List *sc_listed_tables(void);
 extern void sc_require_table(Oid relid);
 extern bool sc_change_listing(Oid catalog, Oid object, bool listed);
+extern void sc_announce_listings(void);
 extern void sc_unlist_all(void);
 extern void sc_register_label_provider(void);
 extern bool sc_is_our_label(const Node *statement);
