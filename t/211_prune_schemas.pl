@@ -115,6 +115,17 @@ sub app_gets_pruned
 }
 
 ok(app_gets_pruned('tops.top'), 'a listed schema covers the partitions that a table has elsewhere');
+
+$node->safe_psql(
+	'postgres', qq{
+	CREATE TABLE plain.late $columns PARTITION BY LIST (id);
+	CREATE TABLE plain.attached $columns;
+	INSERT INTO plain.attached VALUES (1), (2), (3)});
+my $lister = session($node, q{BEGIN; SELECT snapcache_prune_add('plain.late')});
+$app->query_safe('ALTER TABLE plain.late ATTACH PARTITION plain.attached DEFAULT; UPDATE plain.late SET n = 1');
+$lister->query_safe('COMMIT');
+$lister->quit;
+ok(app_gets_pruned('plain.late'), 'a partition that is attached while its parent is being listed is pruned');
 $_->quit for $app, $dump;
 
 done_testing();

@@ -189,6 +189,10 @@ announce_change(Oid catalog, Oid object, Label label)
 		return;
 	}
 
+	/* A partition may yet be attached before we commit. */
+	if (get_rel_relkind(object) == RELKIND_PARTITIONED_TABLE)
+		sc_announce_listings();
+
 	members = sc_table_and_partitions(object);
 	foreach(cell, members)
 	{
