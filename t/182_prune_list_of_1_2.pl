@@ -33,6 +33,9 @@ is($node->safe_psql('postgres', q{SELECT snapcache_prune_remove('earlier'), snap
 	't|t', 'tables are taken off');
 is(listed($node), 'unlogged', 'with their rows and labels');
 
+$node->safe_psql('postgres', q{SELECT snapcache_prune_add('earlier'); SECURITY LABEL FOR snapcache ON TABLE earlier IS 'exclude'});
+is(listed($node), 'unlogged', 'a label that excludes a table takes its row away');
+
 $node->safe_psql('postgres', 'CREATE INDEX ON snapcache_prune_list ((relation::oid::bigint + 1))');
 is($node->safe_psql('postgres', q{SELECT snapcache_prune_add('later')}), 't', 'an expression index on the list does no harm');
 is( $node->safe_psql(

@@ -291,7 +291,10 @@ check_label(const ObjectAddress *object, const char *string)
 						 label_texts[LABEL_PRUNE], label_texts[LABEL_EXCLUDE])));
 
 	lock_listing(object->objectId);
-	if (label_of(object->classId, object->objectId) != label)
+
+	/* A row in the list of version 1.2 would overrule the label. */
+	if ((label != LABEL_PRUNE && object->classId == RelationRelationId && sc_change_list_table(object->objectId, false)) ||
+		label_of(object->classId, object->objectId) != label)
 		announce_change(object->classId, object->objectId, label);
 }
 
