@@ -90,11 +90,13 @@
 
 #if PG_VERSION_NUM < 160000
 #define sc_table_stat(entry, name) ((entry)->n_##name)
+#define sc_automatic_count(entry, command) ((entry)->autovac_##command##_count)
 #define sc_local_beentry(index) pgstat_fetch_stat_local_beentry(index)
 #define sc_slot_is_invalidated(slot) \
 	(!XLogRecPtrIsInvalid((slot)->data.invalidated_at) && XLogRecPtrIsInvalid((slot)->data.restart_lsn))
 #else
 #define sc_table_stat(entry, name) ((entry)->name)
+#define sc_automatic_count(entry, command) ((entry)->auto##command##_count)
 #define sc_local_beentry(index) pgstat_get_local_beentry_by_index(index)
 #define sc_slot_is_invalidated(slot) ((slot)->data.invalidated != RS_INVAL_NONE)
 #endif

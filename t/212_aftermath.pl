@@ -79,4 +79,35 @@ log_shows(qr/PID $pid has stopped .*\n.*DETAIL/);
 like(slurp_file($node->logfile), qr/PID $pid has stopped .*\n.*DETAIL:  No table was seen to be slowed or pruned/,
 	'a harmless holder is called that');
 
+# What is advised for a table in which a holder has kept the rows that this deletes
+sub advice_for
+{
+	my ($name, $delete, $query) = @_;
+	my ($holder, $holder_pid) = begin_logged(DUMP . 'SELECT');
+	my $session = session($node, "$delete; SELECT pg_stat_force_next_flush()");
+	my $entry = qr/"public.$name" .* PID $holder_pid .*\n.*\n.*HINT:  (.*)/;
+
+	wait_until(
+		sub {
+			$session->query_safe("$query;" x 5);
+			$node->safe_psql('postgres', "SELECT 1 FROM snapcache_slowed_tables WHERE relation = '$name'::regclass");
+		});
+
+	# A look at the holders must have seen that.
+	my ($other) = begin_logged(DUMP . 'SELECT');
+	$_->quit for $other, $session, $holder;
+	log_shows($entry);
+	return (slurp_file($node->logfile) =~ $entry)[0];
+}
+
+$node->safe_psql(
+	'postgres', q{
+	CREATE TABLE large AS SELECT generate_series(1, 100000) AS id, repeat('x', 200) AS pad;
+	CREATE INDEX ON large (id);
+	ANALYZE large;
+	SELECT pg_stat_force_next_flush();
+	SELECT pg_stat_reset()});
+is(advice_for('large', 'DELETE FROM large WHERE id <= 9000', 'SELECT pad FROM large ORDER BY id LIMIT 1'),
+	'It needs no VACUUM or REINDEX.', 'a table whose statistics were reset is not taken to be empty');
+
 done_testing();

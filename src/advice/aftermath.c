@@ -9,6 +9,7 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "access/nbtree.h"
 #include "access/relation.h"
 #include "access/xact.h"
@@ -22,6 +23,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/syscache.h"
 
 #include "advice/holder_log.h"
 #include "advice/tolls.h"
@@ -119,6 +121,20 @@ is_still_held(const Toll *toll)
 	return false;
 }
 
+/* After a failover or a reset, the statistics count from zero until the next VACUUM or ANALYZE. */
+static double
+live_rows(Oid relid, const PgStat_StatTabEntry *stats)
+{
+	double		live = (double) sc_table_stat(stats, live_tuples);
+	HeapTuple	tuple;
+
+	if (stats->vacuum_count + stats->analyze_count + sc_automatic_count(stats, vacuum) + sc_automatic_count(stats, analyze) > 0)
+		return live;
+
+	tuple = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(relid));
+	return HeapTupleIsValid(tuple) ? Max(live, ((Form_pg_class) GETSTRUCT(tuple))->reltuples) : live;
+}
+
 static void
 log_toll(const Toll *toll)
 {
@@ -126,7 +142,7 @@ log_toll(const Toll *toll)
 	char	   *schema = get_namespace_name(get_rel_namespace(toll->relid));
 	PgStat_StatTabEntry *stats = pgstat_fetch_stat_tabentry(toll->relid);
 	double		dead = stats != NULL ? (double) sc_table_stat(stats, dead_tuples) : 0;
-	double		live = stats != NULL ? (double) sc_table_stat(stats, live_tuples) : 0;
+	double		live = stats != NULL ? live_rows(toll->relid, stats) : 0;
 	StringInfoData detail;
 	StringInfoData commands;
 
