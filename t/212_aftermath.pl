@@ -110,4 +110,8 @@ $node->safe_psql(
 is(advice_for('large', 'DELETE FROM large WHERE id <= 9000', 'SELECT pad FROM large ORDER BY id LIMIT 1'),
 	'It needs no VACUUM or REINDEX.', 'a table whose statistics were reset is not taken to be empty');
 
+$node->safe_psql('postgres', 'CREATE TABLE rooms (id int, EXCLUDE (id WITH =))');
+is(advice_for('rooms', 'INSERT INTO rooms SELECT generate_series(1, 60000); DELETE FROM rooms', 'SELECT count(*) FROM rooms'),
+	'Run: VACUUM public.rooms; REINDEX INDEX public.rooms_id_excl;', 'no command is advised that core refuses');
+
 done_testing();

@@ -13,6 +13,7 @@
 #include "access/nbtree.h"
 #include "access/relation.h"
 #include "access/xact.h"
+#include "catalog/catalog.h"
 #include "catalog/pg_am.h"
 #include "commands/dbcommands.h"
 #include "miscadmin.h"
@@ -77,6 +78,13 @@ btree_bytes(Relation index, double rows)
 	return rows * (double) (MAXALIGN(width) + sizeof(ItemIdData)) * 100 / BTGetFillFactor(index);
 }
 
+/* Core refuses to rebuild these concurrently. */
+static const char *
+reindex_command(Relation index)
+{
+	return IsCatalogRelation(index) || index->rd_index->indisexclusion ? "REINDEX INDEX" : "REINDEX INDEX CONCURRENTLY";
+}
+
 static void
 add_reindexing(StringInfo commands, Oid relid, const char *schema, double live_tuples)
 {
@@ -96,7 +104,7 @@ add_reindexing(StringInfo commands, Oid relid, const char *schema, double live_t
 		bytes = index->rd_rel->relkind == RELKIND_INDEX && index->rd_rel->relam == BTREE_AM_OID ?
 			(double) RelationGetNumberOfBlocks(index) * BLCKSZ : 0;
 		if (bytes >= MIN_INDEX_BYTES && bytes >= MIN_INDEX_FACTOR * btree_bytes(index, live_tuples))
-			add_command(commands, "REINDEX INDEX CONCURRENTLY", schema, RelationGetRelationName(index));
+			add_command(commands, reindex_command(index), schema, RelationGetRelationName(index));
 		relation_close(index, NoLock);
 	}
 	relation_close(table, NoLock);
