@@ -127,7 +127,7 @@ COMMENT ON FUNCTION snapcache_prune_add_schema(regnamespace) IS
 COMMENT ON FUNCTION snapcache_prune_remove_schema(regnamespace) IS
     'unlist this schema, and exclude it if all tables are pruned; false if there was nothing to do';
 COMMENT ON FUNCTION snapcache_prune_remove(regclass) IS
-    'unlist this table, and exclude it if it would still be pruned; false if there was nothing to do';
+    'unlist this table, and exclude it if all tables or its schema are pruned; false if there was nothing to do';
 COMMENT ON VIEW snapcache_pruning IS
     'what has been removed from each table that is listed or hot, and what keeps more from being removed';
 COMMENT ON COLUMN snapcache_pruning.relation IS

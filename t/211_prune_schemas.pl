@@ -111,9 +111,17 @@ sub app_gets_pruned
 	my ($table) = @_;
 	my $before = removed($node, $table);
 
-	return wait_until(sub { $app->query_safe("UPDATE $table SET n = n + 1;" x 50); removed($node, $table) >= $before + 100 });
+	for (1 .. 30)
+	{
+		$app->query_safe("UPDATE $table SET n = n + 1;" x 50);
+		outcome($node, 'beacon', $pid);
+		return 1 if removed($node, $table) >= $before + 100;
+		give_time($node);
+	}
+	return 0;
 }
 
+hot_table($node, 'beacon');
 ok(app_gets_pruned('tops.top'), 'a listed schema covers the partitions that a table has elsewhere');
 
 $node->safe_psql(

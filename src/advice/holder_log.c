@@ -37,7 +37,7 @@
 
 #define LOOK_USECS USECS_PER_SEC
 
-/* No commit waits for more lines than this.  The rest are left for next time. */
+/* No commit logs more new holders than this.  The rest are left for next time. */
 #define MAX_LINES 8
 
 /* Of more holders at a time, only the oldest have their end logged. */
@@ -308,8 +308,8 @@ take_in(List *holders, TransactionId next_xid, TimestampTz last, TimestampTz now
 	List	   *lasting = renew_records(holders);
 	News		news;
 
-	if (snapcache_log_holder_min_duration >= 0)
-		sc_add_tolls(lasting, Min((double) llabs(now - last) / USECS_PER_SEC, MAX_TOLL_SECONDS));
+	sc_add_tolls(snapcache_log_holder_min_duration >= 0 ? lasting : NIL,
+				 Min((double) llabs(now - last) / USECS_PER_SEC, MAX_TOLL_SECONDS));
 	news.ended = close_records(now);
 	news.lasting = update_records(holders, next_xid, now);
 	sc_review_tolls(goes_on, now);
