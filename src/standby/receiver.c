@@ -10,6 +10,13 @@
  */
 #include "postgres.h"
 
+/*
+ * With these, libpq.h needs other libraries' headers, which Debian does not install along
+ * with the server's.  They change struct Port, so this file must not look into that.
+ */
+#undef ENABLE_GSS
+#undef USE_OPENSSL
+
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "libpq/libpq.h"
