@@ -37,8 +37,11 @@ append_to_file($passfile, "*:*:replication:copier:$password\n");
 chmod 0600, $passfile or die "cannot protect $passfile: $!";
 set_hba('');
 my $conninfo = 'host=' . $node->host . ' port=' . $node->port . " user=copier passfile=$passfile";
-my $standby = new_standby($node, 'standby', conf => FEEDBACK . "primary_conninfo = '$conninfo'");
-$node->poll_query_until('postgres', 'SELECT count(backend_xmin) = 1 FROM pg_stat_replication') or die 'no feedback';
+
+# Without a slot, PostgreSQL itself would forget the feedback when the connection is cut.
+$node->safe_psql('postgres', q{SELECT pg_create_physical_replication_slot('kept')});
+my $standby = new_standby($node, 'standby', conf => FEEDBACK . "primary_conninfo = '$conninfo'\nprimary_slot_name = kept");
+$node->poll_query_until('postgres', 'SELECT count(xmin) = 1 FROM pg_replication_slots') or die 'no feedback';
 
 my $reader = remote_session($node, $standby, DUMP . 'SELECT');
 my $expected = $node->safe_psql('postgres', LOOK);

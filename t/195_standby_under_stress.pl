@@ -21,7 +21,9 @@ use SnapcacheTest;
 use Test::More;
 
 my $rounds = $ENV{SNAPCACHE_FULL} ? 20 : 2;
-my $node = new_prune_node('node', conf => "wal_consistency_checking = heap2\nwal_keep_size = 2GB\nmax_connections = 40");
+
+# With JIT the readers would take so long that they always held their tables.
+my $node = new_prune_node('node', conf => "wal_consistency_checking = heap2\nwal_keep_size = 2GB\nmax_connections = 40\njit = off");
 jump_to_wraparound($node, 1500);
 create_books($node);
 $node->safe_psql('postgres', q{SELECT pg_create_physical_replication_slot('first')});

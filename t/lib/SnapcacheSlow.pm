@@ -128,6 +128,7 @@ sub plan_step
 		new => $self->{serial}++,
 		name => 'x' . $self->{serial}++
 	};
+	local $self->{may_roll_back} = !kind_is($kind, 'no-rollback');
 	my @setup = map { $self->expand($_) } $KINDS{$kind}{setup} // ();
 
 	push @{ $self->{setup} }, @setup;

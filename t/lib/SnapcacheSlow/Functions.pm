@@ -41,7 +41,9 @@ sub plpgsql_body
 
 	my $body = $self->pick(
 		("@statements") x 3,
-		"BEGIN @statements r := 1 / (length(r) * 0); EXCEPTION WHEN division_by_zero THEN r := concat(r, ' ', $READ); END;",
+		$self->{may_roll_back} // 1
+		? "BEGIN @statements r := 1 / (length(r) * 0); EXCEPTION WHEN division_by_zero THEN r := concat(r, ' ', $READ); END;"
+		: "@statements",
 		"BEGIN @statements EXCEPTION WHEN division_by_zero THEN END;",
 		"FOR x IN SELECT id, n FROM {table} ORDER BY id LOOP r := r || x::text; IF x.id = 1 THEN @statements END IF; END LOOP;");
 

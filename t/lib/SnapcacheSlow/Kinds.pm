@@ -225,7 +225,9 @@ our %KINDS = (
 		sql => [ $SLOW_COPY, @RESULTS ] },
 	deferred_trigger => { is => 'write block passed', setup => $DEFERRED, sql => [
 		$SLOW_WRITE, IDLE, 'SET CONSTRAINTS ALL IMMEDIATE', @RESULTS ] },
-	trigger_at_commit => { is => 'write no-block passed', setup => $DEFERRED, sql => [
+
+	# Within COMMIT, core fails an assertion of its own if a subtransaction is rolled back.
+	trigger_at_commit => { is => 'write no-block no-rollback passed', setup => $DEFERRED, sql => [
 		'BEGIN', $SLOW_WRITE, IDLE, 'COMMIT', @RESULTS ] },
 	trigger_at_implicit_commit => { is => 'write no-block passed', setup => $DEFERRED, sql => [
 		$SLOW_WRITE, @RESULTS ] },
