@@ -9,6 +9,7 @@
 #				read-only	only for one
 #				block		only in a transaction block
 #				no-block	only outside one
+#				no-rollback	its functions roll back no subtransaction
 #				tids		needs an xid or an xmin, for stock to keep TIDs valid
 #				key-check	follows update chains only to check a foreign key
 #				passed		under READ COMMITTED it is passed at each IDLE and {pause}
