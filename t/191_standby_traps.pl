@@ -109,15 +109,16 @@ $node->safe_psql(
 	CREATE INDEX ON keys (k) WITH (deduplicate_items = off);
 	INSERT INTO keys VALUES (1, repeat('x', 8120));
 	SELECT snapcache_prune_add('keys')});
-
-# The scan must find a visibility map from the start.
-wait_until(sub { $node->safe_psql('postgres', q{VACUUM keys; SELECT pg_relation_size('keys', 'vm')}) });
 $reader = remote_session($node, $standby, DUMP . 'SET enable_seqscan = off; SET enable_bitmapscan = off; SELECT');
 remove_rows('keys', 291, 'INSERT INTO keys SELECT FROM generate_series(1, 291)');
 replayed($node, $standby);
 $reader->query_safe('DECLARE c CURSOR FOR SELECT coalesce(k, -1) FROM keys ORDER BY k; FETCH c');
 $node->safe_psql('postgres', 'INSERT INTO keys SELECT generate_series(2, 900); CREATE EXTENSION pg_visibility');
 wait_until(sub { $node->safe_psql('postgres', q{VACUUM (INDEX_CLEANUP on) keys; SELECT all_visible FROM pg_visibility('keys', 1)}) eq 't' });
+
+# The session learns that there is a visibility map only when it next takes a lock.
+replayed($node, $standby);
+$reader->query_safe('SELECT FROM hot LIMIT 0');
 keeps_rows($node, $standby, $reader, 'FETCH 2 FROM c; SELECT 0', 0, 'an index-only scan');
 
 done_testing();
