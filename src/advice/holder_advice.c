@@ -54,14 +54,20 @@ sc_may_see_holder(const Holder *holder)
 	return sc_may_read_view("pg_catalog.pg_stat_activity", F_PG_STAT_GET_ACTIVITY);
 }
 
+/* A slot belongs to no role. */
+static bool
+may_see_state_of(Oid role)
+{
+	return OidIsValid(role) ? sc_may_see_role(role) : has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS);
+}
+
 /*
- * And also what it is doing, and since when?  A slot belongs to no role.
+ * Could the user also find what it is doing, and since when?
  */
 bool
 sc_may_see_holder_state(const Holder *holder)
 {
-	return OidIsValid(holder->role) ? sc_may_see_role(holder->role) :
-		has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS);
+	return may_see_state_of(holder->role);
 }
 
 /* This is about the current database.  No view shows the tables of another. */
@@ -104,8 +110,7 @@ sc_visible_culprit(const Holder *holder, const Conditions *conditions)
 
 	if (worst == NULL || !sc_may_read_view("pg_catalog.pg_stat_activity", F_PG_STAT_GET_ACTIVITY))
 		return NULL;
-	return (OidIsValid(worst->role) ? sc_may_see_role(worst->role) : has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS)) ?
-		worst : NULL;
+	return may_see_state_of(worst->role) ? worst : NULL;
 }
 
 static void

@@ -13,12 +13,12 @@
  */
 #include "postgres.h"
 
-#include "postmaster/bgworker.h"
 #include "storage/shmem.h"
 #include "utils/timestamp.h"
 
 #include "advice/dead_reads.h"
 #include "advice/tolls.h"
+#include "prune/launch.h"
 #include "prune/tables.h"
 #include "state.h"
 
@@ -27,9 +27,6 @@
 
 /* A table's toll is kept for so many of its oldest holders. */
 #define MAX_HOLDERS_OF_TABLE 4
-
-/* A worker that has not come for its tolls by then is taken to have failed. */
-#define START_TIMEOUT_MS 10000
 
 typedef struct Tolls
 {
@@ -169,23 +166,6 @@ sc_close_tolls(Tenure tenure, const char *holder_name, TimestampTz now)
 	return count;
 }
 
-static bool
-register_worker(Oid database)
-{
-	BackgroundWorker worker = {
-		.bgw_name = "snapcache aftermath",
-		.bgw_type = "snapcache aftermath",
-		.bgw_flags = BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION,
-		.bgw_start_time = BgWorkerStart_RecoveryFinished,
-		.bgw_restart_time = BGW_NEVER_RESTART,
-		.bgw_library_name = "snapcache",
-		.bgw_function_name = "snapcache_aftermath_main",
-		.bgw_main_arg = ObjectIdGetDatum(database),
-	};
-
-	return RegisterDynamicBackgroundWorker(&worker, NULL);
-}
-
 /* Drop the tolls of holders that have ended unlogged, and start one worker if any are due. */
 void
 sc_review_tolls(bool (*goes_on) (Tenure tenure), TimestampTz now)
@@ -200,7 +180,8 @@ sc_review_tolls(bool (*goes_on) (Tenure tenure), TimestampTz now)
 			due = toll->database;
 	}
 
-	if (OidIsValid(due) && llabs(now - shared->launched) > START_TIMEOUT_MS * INT64CONST(1000) && register_worker(due))
+	if (OidIsValid(due) && llabs(now - shared->launched) > START_TIMEOUT_MS * INT64CONST(1000) &&
+		sc_register_worker("snapcache aftermath", "snapcache_aftermath_main", due))
 		shared->launched = now;
 }
 

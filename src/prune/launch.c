@@ -29,9 +29,6 @@
 #include "prune_mode.h"
 #include "side_work.h"
 
-/* A worker that has not started by then is taken to have failed. */
-#define START_TIMEOUT_MS 10000
-
 #define COMPLAINT_INTERVAL_MS (5 * 60 * 1000)
 
 TimestampTz sc_last_launch_turn = 0;
@@ -123,20 +120,21 @@ review_line(List *holders, List *verdicts, const Conditions *conditions)
 	}
 }
 
-static bool
-register_worker(Oid database)
+/* For one run of a function in a database.  Returns false if the server has no free slot. */
+bool
+sc_register_worker(const char *name, const char *function, Oid database)
 {
 	BackgroundWorker worker = {
-		.bgw_name = "snapcache pruner",
-		.bgw_type = "snapcache pruner",
 		.bgw_flags = BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION,
 		.bgw_start_time = BgWorkerStart_RecoveryFinished,
 		.bgw_restart_time = BGW_NEVER_RESTART,
 		.bgw_library_name = "snapcache",
-		.bgw_function_name = "snapcache_pruner_main",
 		.bgw_main_arg = ObjectIdGetDatum(database),
 	};
 
+	strlcpy(worker.bgw_name, name, BGW_MAXLEN);
+	strlcpy(worker.bgw_type, name, BGW_MAXLEN);
+	strlcpy(worker.bgw_function_name, function, BGW_MAXLEN);
 	return RegisterDynamicBackgroundWorker(&worker, NULL);
 }
 
@@ -154,7 +152,7 @@ start_workers(TimestampTz now)
 		PrunedDatabase *database = dlist_container(PrunedDatabase, node, iter.cur);
 
 		if (database->waits && has_slots && pg_popcount32(sc_databases->workers) < most &&
-			(has_slots = register_worker(database->oid)))
+			(has_slots = sc_register_worker("snapcache pruner", "snapcache_pruner_main", database->oid)))
 		{
 			database->worker = pg_rightmost_one_pos32(~sc_databases->workers);
 			sc_databases->workers |= 1U << database->worker;

@@ -15,9 +15,13 @@
 /* How long a database gets no worker after one has failed or was stopped */
 #define LAUNCH_DELAY_MS 2000
 
+/* A worker that has not started by then is taken to have failed. */
+#define START_TIMEOUT_MS 10000
+
 /* When the transaction began after which this backend last had a turn */
 extern TimestampTz sc_last_launch_turn;
 
+extern bool sc_register_worker(const char *name, const char *function, Oid database);
 extern void sc_launch_workers(TimestampTz now);
 
 /* Four times in snapcache.debug_prune_min_age or a second, and if the clock has been set back */

@@ -19,6 +19,7 @@
 #include "utils/guc.h"
 #include "utils/timestamp.h"
 
+#include "elapsed.h"
 #include "hold/reports.h"
 #include "prune/changed_pages.h"
 #include "prune/launch.h"
@@ -139,13 +140,6 @@ run_round(void)
 	return result;
 }
 
-/* This also holds if the clock has been set back by as much. */
-static inline bool
-has_passed(TimestampTz since, TimestampTz now, int milliseconds)
-{
-	return llabs(now - since) >= milliseconds * INT64CONST(1000);
-}
-
 static bool
 should_exit(RoundResult result)
 {
@@ -162,9 +156,9 @@ should_exit(RoundResult result)
 		last_passing = now;
 
 	is_finished = result == ROUND_UNWANTED ||
-		has_passed(last_pruned, now, sc_databases->any_waits ? SHORTEST_TURN_MS : IDLE_EXIT_MS) ||
-		has_passed(last_passing, now, NOTHING_OLD_EXIT_MS);
-	return is_finished || (sc_databases->any_waits && has_passed(MyStartTimestamp, now, LONGEST_TURN_MS));
+		sc_has_passed(last_pruned, now, sc_databases->any_waits ? SHORTEST_TURN_MS : IDLE_EXIT_MS) ||
+		sc_has_passed(last_passing, now, NOTHING_OLD_EXIT_MS);
+	return is_finished || (sc_databases->any_waits && sc_has_passed(MyStartTimestamp, now, LONGEST_TURN_MS));
 }
 
 void

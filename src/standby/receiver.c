@@ -32,6 +32,7 @@
 #include "utils/timeout.h"
 #include "utils/timestamp.h"
 
+#include "elapsed.h"
 #include "hold/standbys.h"
 #include "prune/databases.h"
 #include "standby/receiver.h"
@@ -62,7 +63,7 @@ static TimeoutId stall_timeout;
 static bool
 is_due(TimestampTz *last, TimestampTz now, int milliseconds)
 {
-	if (llabs(now - *last) < milliseconds * INT64CONST(1000))
+	if (!sc_has_passed(*last, now, milliseconds))
 		return false;
 	*last = now;
 	return true;

@@ -23,6 +23,7 @@
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
+#include "elapsed.h"
 #include "hold/verdict.h"
 #include "standby/compose.h"
 #include "standby/connect.h"
@@ -59,13 +60,6 @@ typedef struct Link
 
 static Link link_state;
 static Report report;
-
-/* This also holds if the clock has been set back by as much. */
-static inline bool
-has_passed(TimestampTz since, TimestampTz now, int milliseconds)
-{
-	return llabs(now - since) >= milliseconds * INT64CONST(1000);
-}
 
 static void
 disconnect(void)
@@ -109,12 +103,12 @@ keep_connected(TimestampTz now)
 		link_state.has_failed = false;
 	}
 	if (link_state.connection != NULL &&
-		(upstream.receiver != link_state.receiver || reason != HOLD_NONE || has_passed(link_state.answered, now, SILENCE_MS)))
+		(upstream.receiver != link_state.receiver || reason != HOLD_NONE || sc_has_passed(link_state.answered, now, SILENCE_MS)))
 		disconnect();
 	link_state.receiver = upstream.receiver;
 	report.header.slot = upstream.slot;
 
-	if (link_state.connection != NULL || upstream.receiver == 0 || !has_passed(link_state.attempted, now, link_state.retry_ms))
+	if (link_state.connection != NULL || upstream.receiver == 0 || !sc_has_passed(link_state.attempted, now, link_state.retry_ms))
 		return;
 
 	if (reason != HOLD_NONE)
@@ -170,7 +164,7 @@ send_report(TimestampTz now)
 	if (last.data == NULL)
 		last.data = MemoryContextAlloc(TopMemoryContext, sizeof(Report));
 	else if (message.len == last.len && memcmp(message.data, last.data, last.len) == 0 &&
-			 link_state.sent > link_state.attempted && !has_passed(link_state.sent, now, IDLE_PAUSE_MS))
+			 link_state.sent > link_state.attempted && !sc_has_passed(link_state.sent, now, IDLE_PAUSE_MS))
 		return true;
 
 	memcpy(last.data, message.data, last.len = message.len);
@@ -185,7 +179,7 @@ replay_is_behind(TimestampTz now)
 	static XLogRecPtr received = InvalidXLogRecPtr;
 	static TimestampTz since = 0;
 	static bool is_behind = false;
-	bool		is_late = since != 0 && has_passed(since, now, BEHIND_MS);
+	bool		is_late = since != 0 && sc_has_passed(since, now, BEHIND_MS);
 
 	if (GetXLogReplayRecPtr(NULL) < received)
 		return is_behind |= is_late;

@@ -19,6 +19,7 @@
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
+#include "elapsed.h"
 #include "hold/standbys.h"
 #include "prune/databases.h"
 #include "standby/uplink.h"
@@ -124,7 +125,7 @@ sc_wait_until_heeded(void)
 	XLogRecPtr	target = PG_UINT64_MAX;
 	Answer		answer;
 
-	while (sc_read_answer(&answer) && llabs(GetCurrentTimestamp() - start) < LONGEST_WAIT_MS * INT64CONST(1000))
+	while (sc_read_answer(&answer) && !sc_has_passed(start, GetCurrentTimestamp(), LONGEST_WAIT_MS))
 	{
 		if ((int32) (answer.ticket - ticket) >= 0)
 			target = Min(target, answer.heeded_from);
