@@ -24,13 +24,13 @@ sub set
 	return;
 }
 
-# The postmaster's own account of the workers, from a place in the log on: the most at once
+# The most workers at once, from a place in the log on
 sub most_workers
 {
 	my ($offset) = @_;
 	my ($now, $most) = (0, 0);
 
-	for my $event (slurp_file($node->logfile, $offset) =~ /(starting|unregistering) background worker (?:process )?"snapcache pruner"/g)
+	for my $event (slurp_file($node->logfile, $offset) =~ /(starting(?= background worker process "snapcache pruner")|pruner gives up its place)/g)
 	{
 		$now += $event eq 'starting' ? 1 : -1;
 		$most = $now if $now > $most;

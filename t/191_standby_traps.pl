@@ -14,7 +14,7 @@ use SnapcacheStandby;
 use SnapcacheTest;
 use Test::More;
 
-my $node = new_prune_node('node');
+my $node = new_prune_node('node', conf => 'log_min_messages = debug1');
 my $table = hot_table($node, 'hot');
 hot_table($node, 'other');
 my $standby = reporting_standby($node, 'standby', FEEDBACK);
@@ -58,6 +58,27 @@ for my $sql ('DROP INDEX CONCURRENTLY jobs_k_idx', 'ALTER TABLE jobs ADD note te
 }
 $reader->quit;
 ok(wait_until(sub { commit_something($node); $node->safe_psql('postgres', $is_locked) == 0 }), 'and ends with the query');
+
+# The worker asks for that lock at once, also in a table that it has never stopped pruning.
+my $app = session($node);
+my $oid = $app->query_safe(q{SELECT 'hot'::regclass::oid});
+$reader = session($standby);
+for my $nth ('first', 'second')
+{
+	my $offset = -s $node->logfile;
+
+	$reader->query_safe(DUMP . 'SELECT');
+	my $died_before = $app->query_safe('SELECT sum(n) FROM hot');
+	wait_until(
+		sub {
+			$app->query_safe('UPDATE hot SET n = n + 1;' x 10 . q{SELECT removed FROM snapcache_pruning WHERE relation = 'hot'::regclass}) >
+			  $died_before;
+		});
+	like(slurp_file($node->logfile, $offset), qr/pruned table $oid past a standby's query/, "the receiver hears of the $nth query's loss");
+	$reader->query_safe('COMMIT');
+	replayed($node, $standby);
+}
+$_->quit for $app, $reader;
 
 # The cursor keeps the first page pinned, which has versions that died before it began.
 my $old = remote_session($node, $standby, DUMP . 'SELECT');

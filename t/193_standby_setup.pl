@@ -67,6 +67,19 @@ wait_until(sub { (reporter_pid($standby) // $reporter) != $reporter });
 is_pruned($node, $table, 'with a new reporter, it');
 $node->safe_psql('postgres', q{SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'copier'});
 is_pruned($node, $table, 'after both connections were cut, it');
+
+# A primary that ends each connection at once is not asked without pause.
+my @starts;
+wait_until(
+	sub {
+		push @starts, split ' ', $node->safe_psql(
+			'postgres', q{
+			SELECT extract(epoch FROM backend_start) FROM pg_stat_activity
+			WHERE CASE WHEN query ^@ 'SET snapcache.standby_reports' AND state = 'idle' THEN pg_terminate_backend(pid, 60000) END});
+		@starts >= 4;
+	});
+cmp_ok($starts[-1] - $starts[1], '>=', 2, 'the reporter waits a second before it connects again');
+is_pruned($node, $table, 'after that, it');
 keeps_rows($node, $standby, $reader, LOOK, $expected, 'through all that, its query');
 
 $standby->append_conf('postgresql.conf', "primary_conninfo = '$conninfo dbname=spare'");

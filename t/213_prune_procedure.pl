@@ -28,12 +28,13 @@ sleep 61 - time % 60;
 my $dump = session($node, DUMP . 'SELECT');
 my $app = session($node);
 $gate->query_safe('SELECT pg_advisory_unlock_all()');
-ok( wait_until(
-		sub {
-			$app->query_safe('UPDATE hot SET n = n + 1 WHERE id = 2;' x 30);
-			removed($node, 'hot');
-		}),
-	'the table is pruned');
+for (1 .. 100)
+{
+	$app->query_safe('UPDATE hot SET n = n + 1 WHERE id = 2;' x 30);
+	last if removed($node, 'hot');
+	give_time($node);
+}
+ok(removed($node, 'hot'), 'the table is pruned');
 
 $procedure->{run}->kill_kill;
 $_->quit for $gate, $dump, $app;

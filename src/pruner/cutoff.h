@@ -43,6 +43,7 @@ typedef struct Survey
 	uint64		limit;
 	uint64		oldest;			/* what limit would be if nobody were passed */
 	uint64		next_xid;		/* as read after the round has taken its pages */
+	uint64		standby_xmin;	/* the oldest of standbys' queries, if any */
 	uint32		followers;		/* for sc_announce_gap() */
 	bool		passes_standby; /* or the slot of one that has gone? */
 	bool		awaits_standby; /* does the limit depend on its replay? */

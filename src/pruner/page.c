@@ -76,6 +76,7 @@ remove_by_cutoff(const Survey *survey, Relation relation, Buffer buffer, uint64 
 	sc_log_note(survey, relation, buffer, versions, nversions, cutoff);
 	PG_TRY();
 	{
+		SC_INJECTION_POINT("snapcache-noted", NULL);
 		removed = sc_remove_before(relation, buffer, (TransactionId) cutoff);
 	}
 	PG_FINALLY();

@@ -195,7 +195,7 @@ sc_run_round(PrunedDatabase *database)
 		if (is_passing && may_sweep && round.survey.oldest < round.survey.limit)
 			sweep_tables(&round);
 	}
-	sc_close_tables(round.start);
+	sc_close_tables(&round.survey, round.start);
 	sc_count_round(database);
 	sc_end_sample();
 	PopActiveSnapshot();

@@ -144,6 +144,8 @@ survey_report(Survey *survey, const Conditions *conditions, const Standby *stand
 	{
 		uint64		from = sc_widen_xid(conditions->ages.next, claim->xmin);
 
+		if (claim->database == MyDatabaseId && from != 0)
+			survey->standby_xmin = Min(survey->standby_xmin, from);
 		if ((OidIsValid(claim->database) && claim->database != MyDatabaseId) ||
 			(!claim->is_fed_back && survey->nwriters == 0))
 			continue;
@@ -204,6 +206,7 @@ sc_survey(Survey *survey, Conditions *conditions)
 		sightings = MemoryContextAllocZero(TopMemoryContext, snapcache_max_procs() * sizeof(Sighting *));
 	sc_begin_look(&look, look.number + 1);
 	survey->nranges = survey->nholds = 0;
+	survey->standby_xmin = PG_UINT64_MAX;
 	survey->followers = pg_atomic_read_u32(&sc_backend_events->followers);
 
 	/*

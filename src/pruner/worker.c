@@ -64,6 +64,8 @@ detach(int code, Datum oid)
 		sc_pause_blamed_table();
 	}
 
+	/* The next one may start before this process has gone. */
+	elog(DEBUG1, "snapcache pruner gives up its place");
 	LWLockAcquire(sc_workers_lock, LW_EXCLUSIVE);
 	entry = sc_find_database(DatumGetObjectId(oid));
 	if (entry != NULL && (entry->pid == MyProcPid || entry->pid == 0))

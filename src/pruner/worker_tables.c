@@ -202,14 +202,14 @@ sc_prune_in_table(WorkerTable *table, const Survey *survey, BlockNumber block, B
 }
 
 static void
-report_progress(WorkerTable *table, TimestampTz now)
+report_progress(WorkerTable *table, uint64 standby_xmin, TimestampTz now)
 {
 	TableState *state = sc_lock_table(table->relid);
 	bool		is_news = false;
 
 	if (state != NULL)
 	{
-		is_news = table->newest_removed > state->newest_removed && table->removed > 0 && !table->is_announced;
+		is_news = state->newest_removed < standby_xmin && table->newest_removed >= standby_xmin;
 		state->next_to_sweep = table->sweep.next;
 		sc_count_removals(state, table->removed);
 		state->newest_removed = Max(state->newest_removed, table->newest_removed);
@@ -219,7 +219,7 @@ report_progress(WorkerTable *table, TimestampTz now)
 	/* They keep VACUUM from truncating it, once we have let go of it. */
 	if (is_news)
 	{
-		table->is_announced = true;
+		elog(DEBUG1, "snapcache has pruned table %u past a standby's query", table->relid);
 		sc_wake_receivers();
 	}
 
@@ -235,7 +235,7 @@ report_progress(WorkerTable *table, TimestampTz now)
 
 /* At the end of a round */
 void
-sc_close_tables(TimestampTz now)
+sc_close_tables(const Survey *survey, TimestampTz now)
 {
 	ListCell   *cell;
 
@@ -243,7 +243,7 @@ sc_close_tables(TimestampTz now)
 	{
 		WorkerTable *table = lfirst(cell);
 
-		report_progress(table, now);
+		report_progress(table, survey->standby_xmin, now);
 		relation_close(table->open.relation, NoLock);
 		table->open.relation = NULL;
 	}

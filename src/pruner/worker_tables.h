@@ -33,7 +33,6 @@ typedef struct WorkerTable
 	bool		is_unwanted;	/* dropped, or no longer to be pruned? */
 	Sweep		sweep;
 	uint64		newest_removed; /* as in TableState */
-	bool		is_announced;	/* to the receivers of reports? */
 
 	/* The blocks whose free space has yet to reach the top of the map */
 	BlockNumber freed_from;
@@ -59,7 +58,7 @@ extern void sc_forget_worker_table(WorkerTable *table);
 extern OpenResult sc_open_table(WorkerTable *table, const Survey *survey, TimestampTz now);
 extern bool sc_prune_in_table(WorkerTable *table, const Survey *survey, BlockNumber block,
 							  BufferAccessStrategy strategy);
-extern void sc_close_tables(TimestampTz now);
+extern void sc_close_tables(const Survey *survey, TimestampTz now);
 extern void sc_blame_table(int sqlstate);
 extern void sc_pause_blamed_table(void);
 

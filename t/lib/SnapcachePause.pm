@@ -10,7 +10,7 @@ use Exporter 'import';
 use PostgreSQL::Test::Utils;
 use SnapcacheTest;
 
-our @EXPORT = qw(attach_pauses arm pause_in resume);
+our @EXPORT = qw(attach_pauses arm fail_at pause_in resume);
 
 my $folder = PostgreSQL::Test::Utils::tempdir_short();
 symlink $ENV{SNAPCACHE_TEST_MODULE}, "$folder/pause.so"
@@ -26,7 +26,7 @@ sub attach_pauses
 		join '',
 		map { "SELECT test_attach_pause('snapcache-$_', '$folder');" }
 		  qw(after-xmin announcing asking before-xmin building compacted comparing
-		  confirming copying listed map-lookup mirroring no-parent publishing reporting
+		  confirming copying listed map-lookup mirroring no-parent noted publishing reporting
 		  saw-walsenders searching surveyed surveying verifying));
 	return;
 }
@@ -39,6 +39,15 @@ sub arm
 
 	append_to_file("$folder/snapcache-$point.$pid", '');
 	return "$folder/snapcache-$point.$pid.paused";
+}
+
+# From now on, each process that reaches the point raises an error.
+sub fail_at
+{
+	my ($point) = @_;
+
+	append_to_file("$folder/snapcache-$point.fails", '');
+	return;
 }
 
 # Run SQL in a session as far as the point.  Returns what resume takes.

@@ -144,7 +144,8 @@ PGDLLEXPORT void test_pause(SC_INJECTION_PARAMS);
 
 /*
  * Injection point callback: pause if the file FOLDER/NAME.PID exists.  A point
- * that passes a snapshot also has its completion count logged.
+ * that passes a snapshot also has its completion count logged.  If there is a
+ * FOLDER/NAME.fails, raise an error instead.
  */
 void
 test_pause(SC_INJECTION_PARAMS)
@@ -152,6 +153,10 @@ test_pause(SC_INJECTION_PARAMS)
 	const char *folder = private_data;
 	Snapshot	snapshot = SC_INJECTION_ARG;
 	char		path[MAXPGPATH];
+
+	snprintf(path, sizeof(path), "%s/%s.fails", folder, name);
+	if (access(path, F_OK) == 0)
+		elog(ERROR, "made to fail at %s", name);
 
 	snprintf(path, sizeof(path), "%s/%s.%d", folder, name, MyProcPid);
 	if (snapshot != NULL && access(path, F_OK) == 0)
