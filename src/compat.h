@@ -38,6 +38,7 @@
 #define sc_tablespace_of(locator) ((locator).spcNode)
 #define sc_database_of(locator) ((locator).dbNode)
 #define sc_filenode_of(locator) ((locator).relNode)
+#define sc_raise_snapshot_conflict(horizon, locator) ResolveRecoveryConflictWithSnapshot(horizon, locator)
 #else
 #define sc_init_buffer_tag(tag, rel, block) \
 	InitBufferTag(tag, &(rel)->rd_locator, MAIN_FORKNUM, block)
@@ -47,6 +48,7 @@
 #define sc_tablespace_of(locator) ((locator).spcOid)
 #define sc_database_of(locator) ((locator).dbOid)
 #define sc_filenode_of(locator) ((locator).relNumber)
+#define sc_raise_snapshot_conflict(horizon, locator) ResolveRecoveryConflictWithSnapshot(horizon, false, locator)
 #endif
 
 #if PG_VERSION_NUM < 160000

@@ -25,7 +25,7 @@ $node->safe_psql('postgres', q{SELECT pg_create_physical_replication_slot('wal')
 my $receiver = IPC::Run::start([ $node->installed_command('pg_receivewal'), qw(-S wal -n -D), $folder, '-d', $node->connstr ],
 	'&>', "$folder.log");
 $node->poll_query_until('postgres', q{SELECT count(*) = 1 FROM pg_stat_replication WHERE state = 'streaming'}) or die 'no receiver';
-is_pruned($node, $table, 'beside pg_receivewal, a writer');
+is(pruning_outcome($node, $table, qr/standby/), 'passed', 'beside pg_receivewal, a writer is passed');
 $receiver->kill_kill;
 is_kept($node, $table, qr/slot that is not in use/, 'beside its slot, a writer');
 $node->safe_psql('postgres', q{SELECT pg_drop_replication_slot('wal')});

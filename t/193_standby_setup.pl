@@ -59,6 +59,7 @@ like(slurp_file($standby->logfile), qr/snapcache reports this standby's queries/
 my $reporter = reporter_pid($standby);
 kill 'STOP', $reporter or die "cannot stop the reporter: $!";
 is_kept($node, $table, qr/standby does not report/, 'a standby that has fallen silent');
+is(receivers($node), 1, 'that is said long before its connection is given up');
 kill 'CONT', $reporter or die "cannot continue the reporter: $!";
 is_pruned($node, $table, 'when it goes on, it');
 

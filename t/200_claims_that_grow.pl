@@ -1,5 +1,5 @@
 
-# Removals are on their way when a reader on the standby calls C code, or has just called it.
+# Removals are on their way when a reader on the standby comes to claim more.
 #
 # needs: only-stock one-run
 
@@ -20,13 +20,17 @@ on_both_pairs(
 		$node->safe_psql(
 			'postgres', q{
 			CREATE EXTENSION fuzzystrmatch;
+			CREATE TABLE other AS SELECT 1 AS k;
 			CREATE TABLE jobs (k int)});
 		list_table($node, 'jobs');
 		my $reader = remote_session($node, $standby, DUMP . 'SELECT');
+		my $follower = session($standby, DUMP . 'SELECT');
 
 		pause_before_removal($node, $standby);
 		$reader->query_safe(q{SELECT soundex(current_user)});
 		$reader->query_safe('SELECT');
+		error_of($follower, q{SELECT currtid2('other', '(0,1)')});
+		$follower->quit;
 		$standby->safe_psql('postgres', 'SELECT pg_sleep(0.3); SELECT pg_wal_replay_resume()');
 
 		# It is passed again.
@@ -49,6 +53,20 @@ on_both_pairs(
 		$gate->quit;
 		keeps_rows($node, $standby, $reader, 'SELECT count(*) FROM jobs', 0, "$kind: an importer that calls it at once");
 		$exporter->quit;
+
+		# Beside a writer, a snapshot needs its date.  The last that a slot has room for gets none.
+		my $writer = session($node, 'BEGIN; SELECT pg_current_xact_id()');
+		$reader = session($standby, 'BEGIN');
+		for my $i (1 .. 5)
+		{
+			replayed($node, $standby);
+			$reader->query_safe("DECLARE c$i CURSOR FOR SELECT 1");
+		}
+		pause_before_removal($node, $standby);
+		$reader->query_safe('DECLARE c6 CURSOR FOR SELECT 1');
+		$standby->safe_psql('postgres', 'SELECT pg_sleep(0.3); SELECT pg_wal_replay_resume()');
+		keeps_rows($node, $standby, $reader, 'FETCH c1', 1, "$kind: a reader that opens a sixth cursor");
+		$writer->quit;
 	});
 
 done_testing();

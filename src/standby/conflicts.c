@@ -84,12 +84,16 @@ static void
 judge_backend(VirtualTransactionId vxid, const BackendClaims *backend, const PassedClaims *earlier, void *arg)
 {
 	Inquiry    *inquiry = arg;
+	bool		may_follow;
 
 	inquiry->oldest = Min(inquiry->oldest, sc_widen_xid(inquiry->next_xid, backend->holder.xmin));
 	if (backend->holder.database != inquiry->note->database || TransactionIdFollows(backend->holder.xmin, inquiry->horizon))
 		return;
+
+	/* Only currtid2() follows a chain here, and it publishes that hold first. */
+	may_follow = earlier->followers != inquiry->followers && backend->verdict.slot.state.xid_hold != HOLD_NONE;
 	if (!are_spared(inquiry, backend->claims, backend->for_snapshots) &&
-		!(earlier->followers == inquiry->followers && are_spared(inquiry, earlier->claims, earlier->count)))
+		(may_follow || !are_spared(inquiry, earlier->claims, earlier->count)))
 		inquiry->harmed[inquiry->nharmed++] = vxid;
 }
 
@@ -131,6 +135,7 @@ static bool
 wait_for_harmed(Inquiry *inquiry)
 {
 	TimestampTz start = GetCurrentTimestamp();
+	TimestampTz in_doubt_since = start;
 	bool		is_logged = false;
 	bool		is_resolved;
 	long		pause = FIRST_WAIT_US;
@@ -158,7 +163,9 @@ wait_for_harmed(Inquiry *inquiry)
 		pgstat_report_wait_end();
 		pause = Min(2 * pause, LONGEST_WAIT_US);
 		is_resolved = inquire(inquiry);
-	} while (!is_resolved && (inquiry->nharmed > 0 || !TimestampDifferenceExceeds(start, GetCurrentTimestamp(), SHORTEST_DOUBT_MS) ||
+		if (inquiry->nharmed > 0)
+			in_doubt_since = GetCurrentTimestamp();
+	} while (!is_resolved && (!TimestampDifferenceExceeds(in_doubt_since, GetCurrentTimestamp(), SHORTEST_DOUBT_MS) ||
 							  !delay_is_over(GetCurrentTimestamp())));
 
 	if (is_logged)
@@ -187,18 +194,21 @@ sample_removal(const Inquiry *inquiry)
 
 /*
  * A record's horizon leaves out each version that its own inserter has updated.  Nobody sees
- * such a version, but it may be the next in the chain of one that is seen.
+ * such a version, but it may be the next in the chain of one that is seen.  Returns false if
+ * there is no room to say so.
  */
-void
+bool
 sc_announce_unseen_gaps(const RemovalNote *note, TransactionId updater)
 {
 	static const Gaps none = {0};
 	uint64		next_xid = sc_next_wide_xid();
 	Gaps		gaps = {.updater = sc_widen_xid(next_xid, updater),.xmax = next_xid};
 
-	if (sc_enter_table(note->database, note->relid, 0, GetCurrentTimestamp()) &&
-		VirtualTransactionIdIsValid(*GetConflictingVirtualXIDs(updater, note->database)))
+	if (!sc_enter_table(note->database, note->relid, 0, GetCurrentTimestamp()))
+		return false;
+	if (VirtualTransactionIdIsValid(*GetConflictingVirtualXIDs(updater, note->database)))
 		(void) sc_announce_gap(note->database, note->relid, gaps, none, 0);
+	return true;
 }
 
 /*

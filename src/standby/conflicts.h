@@ -10,7 +10,7 @@
 
 #include "prune/removal_note.h"
 
-extern void sc_announce_unseen_gaps(const RemovalNote *note, TransactionId updater);
+extern bool sc_announce_unseen_gaps(const RemovalNote *note, TransactionId updater);
 extern bool sc_resolve_conflicts(const RemovalNote *note, int ngroups, TransactionId horizon);
 
 #endif							/* SNAPCACHE_STANDBY_CONFLICTS_H */

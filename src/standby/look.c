@@ -32,7 +32,6 @@ typedef struct Watched
 	PassedClaims passed;
 	int			pid;			/* these two say whose those are */
 	LocalTransactionId lxid;
-	TransactionId unseen_xmax;	/* its slot's, when they were made */
 	uint32		ticket;			/* these two are for is_relied_on */
 	XLogRecPtr	relied_on_until;
 } Watched;
@@ -71,9 +70,33 @@ may_be_dated(volatile PGPROC *proc)
 		(proc->lockGroupLeader != NULL && proc->lockGroupLeader != proc);
 }
 
+/* Does one claim keep all that a later one of the same transaction does? */
+static bool
+covers(const Claim *earlier, const Claim *later)
+{
+	return earlier->newer_than <= later->newer_than &&
+		(earlier->kind != CLAIM_RANGE ||
+		 (later->kind == CLAIM_RANGE && TransactionIdPrecedesOrEquals(later->xmax, earlier->xmax)));
+}
+
+static bool
+has_widened(const BackendClaims *backend, const PassedClaims *earlier)
+{
+	for (const Claim *claim = backend->claims; claim < backend->claims + backend->for_snapshots; claim++)
+	{
+		bool		is_covered = false;
+
+		for (int i = 0; i < earlier->count; i++)
+			is_covered |= covers(&earlier->claims[i], claim);
+		if (!is_covered)
+			return true;
+	}
+	return false;
+}
+
 /*
- * C code widens a backend's claims, and then only the old ones show that removals which are
- * on their way spare it.  So those are kept until all such removals have been replayed.
+ * C code or a full slot widens a backend's claims, and then only the old ones show that removals
+ * which are on their way spare it.  So those are kept until all such removals have been replayed.
  */
 static void
 check_reliance(Watched *entry)
@@ -113,13 +136,12 @@ look_at_backend(VirtualTransactionId vxid, PGPROC *proc, const Conditions *condi
 		backend.claims[i].newer_than = 0;
 
 	if (backend.verdict.passed != 0 && entry->passed.count > 0 &&
-		(entry->passed.is_relied_on || backend.verdict.slot.state.unseen_xmax != entry->unseen_xmax))
+		(entry->passed.is_relied_on || has_widened(&backend, &entry->passed)))
 		check_reliance(entry);
 
 	take(vxid, &backend, &entry->passed, arg);
 	if (backend.verdict.passed == 0 || entry->passed.is_relied_on)
 		return;
-	entry->unseen_xmax = backend.verdict.slot.state.unseen_xmax;
 	entry->passed.followers = followers;
 	entry->passed.count = backend.for_snapshots;
 	memcpy(entry->passed.claims, backend.claims, backend.for_snapshots * sizeof(Claim));
@@ -167,7 +189,6 @@ inherit_claims(const Watched *exporter)
 
 	mine->pid = MyProcPid;
 	mine->lxid = sc_proc_lxid(MyProc);
-	mine->unseen_xmax = exporter->unseen_xmax;
 	mine->passed = exporter->passed;
 	mine->passed.is_relied_on = false;
 }

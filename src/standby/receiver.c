@@ -23,6 +23,7 @@
 #include "libpq/pqformat.h"
 #include "pgstat.h"
 #include "postmaster/interrupt.h"
+#include "replication/walreceiver.h"
 #include "storage/fd.h"
 #include "storage/ipc.h"
 #include "storage/sinval.h"
@@ -172,13 +173,13 @@ update_answer(Answer *answer, Promise *promise)
 	if (RecoveryInProgress())
 	{
 		Answer		above;
-		bool		is_prompt = sc_read_answer(&above);
 
+		/* We pass on WAL before we replay it, so our lag is no matter. */
+		(void) sc_read_answer(&above);
 		answer->is_pruning = above.is_pruning;
-		if (!promise->is_open || (is_prompt && (int32) (above.ticket - promise->own_ticket) < 0))
+		if (!promise->is_open || (above.is_pruning && (int32) (above.ticket - promise->own_ticket) < 0))
 			return;
-		if (is_prompt)
-			heeded_from = above.heeded_from;
+		heeded_from = above.is_pruning ? above.heeded_from : GetWalRcvFlushRecPtr(NULL, NULL);
 	}
 	else
 	{

@@ -17,6 +17,7 @@
 #include "access/xlogutils.h"
 #include "catalog/pg_control.h"
 #include "storage/procarray.h"
+#include "storage/standby.h"
 #include "utils/memutils.h"
 
 #include "compat.h"
@@ -153,8 +154,8 @@ apply_note(XLogReaderState *record, SC_LOCATOR locator, BlockNumber block)
 		if (TransactionIdFollows(note->groups[i].updater, newest))
 			newest = note->groups[i].updater;
 	}
-	if (InHotStandby && TransactionIdPrecedes(horizon, newest))
-		sc_announce_unseen_gaps(note, newest);
+	if (InHotStandby && TransactionIdPrecedes(horizon, newest) && !sc_announce_unseen_gaps(note, newest))
+		sc_raise_snapshot_conflict(newest, locator);
 
 	/*
 	 * Core's function may have removed more than it was asked to, by its own

@@ -1,0 +1,55 @@
+
+# A version that its own inserter has updated is removed with no conflict horizon.  It
+# leaves a gap all the same, also when the standby has no room to note it.
+#
+# needs: only-stock one-run
+
+use strict;
+use warnings FATAL => 'all';
+
+use PostgreSQL::Test::Utils;
+use SnapcachePair;
+use SnapcachePrune;
+use SnapcacheStandby;
+use SnapcacheTest;
+use Test::More;
+
+on_both_pairs(
+	sub {
+		my ($node, $standby, $kind) = @_;
+
+		$standby->append_conf('postgresql.conf', 'snapcache.prune_max_tables = 1');
+		$standby->restart;
+		$node->poll_query_until('postgres', 'SELECT count(backend_xmin) = 1 FROM pg_stat_replication') or die 'no feedback';
+
+		# Each version has a page to itself.
+		$node->safe_psql(
+			'postgres', q{
+			CREATE TABLE parent (id int PRIMARY KEY, pad text);
+			ALTER TABLE parent ALTER pad SET STORAGE PLAIN;
+			CREATE TABLE jobs (k int);
+			CREATE TABLE child (id int REFERENCES parent);
+			INSERT INTO parent VALUES (1, repeat('x', 5000))});
+		list_table($node, $_) for 'parent', 'jobs';
+		my $reader = remote_session($node, $standby);
+		my $snapshot = $reader->query_safe(DUMP . 'SELECT pg_export_snapshot()');
+		$node->safe_psql('postgres', 'INSERT INTO jobs VALUES (1); DELETE FROM jobs');
+		wait_for_removal($node, 'jobs', 1);
+		$node->safe_psql('postgres', 'BEGIN; UPDATE parent SET pad = pad; DELETE FROM parent; COMMIT');
+		wait_for_removal($node, 'parent', 1);
+		replayed($node, $standby);
+		if ($kind ne 'stock' && conflicts($standby) > 0)
+		{
+			pass("$kind: the reader is canceled instead");
+			$reader->{run}->kill_kill;
+			return;
+		}
+		$standby->promote;
+
+		$snapshot = $reader->query_safe('SELECT pg_export_snapshot()');
+		my $writer = session($standby, "BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT '$snapshot'");
+		like(error_of($writer, 'INSERT INTO child VALUES (1)'), qr/^40001 /, "$kind: no child of a deleted row is let in");
+		$_->quit for $writer, $reader;
+	});
+
+done_testing();
