@@ -130,17 +130,21 @@ $locker->quit;
 	my $updater = session($node, 'BEGIN; SELECT pg_current_xact_id()');
 	my $blocker = session($node);
 
+	# A backend that exits waits for that lock too.
+	my ($aborter_waits, $updater_waits) =
+	  map { 'SELECT test_is_waiting(' . $_->query_safe('SELECT pg_backend_pid()') . q{, 'ProcArray')} } $aborter, $updater;
+
 	$aborter->query_safe('SAVEPOINT s; UPDATE shared SET n = 1');
 	commit_something($node);
 	append_to_file($gate, '');
 	send_query($blocker, "SELECT test_hold_procarray('$gate')");
 	wait_for_file("$gate.paused");
 	send_query($aborter, 'ROLLBACK TO s');
-	wait_until_waiting($watch, 'ProcArray', 1);
+	wait_until(sub { $watch->query_safe($aborter_waits) eq 't' });
 	send_query($updater, "UPDATE shared SET n = 2 RETURNING n \\g $gate.out\n");
 
 	# After an error it would wait too.
-	wait_until(sub { -s "$gate.out" || $watch->query_safe(q{SELECT test_count_waiting('ProcArray')}) > 1 });
+	wait_until(sub { -s "$gate.out" || $watch->query_safe($updater_waits) eq 't' });
 	ok(-s "$gate.out", 'a row can be updated while an uncached subxid that updated it is aborting');
 	unlink "$gate.paused" or die "could not remove $gate.paused: $!";
 	$_->quit for $watch, $sharer, $aborter, $updater, $blocker;

@@ -17,7 +17,7 @@ my $node = new_node('node');
 my $force = join '', 'SET jit = on; SET jit_dump_bitcode = on;',
   map { "SET jit_${_}above_cost = 0;" } '', 'inline_', 'optimize_';
 
-$node->safe_psql('postgres', 'CREATE TABLE t ()');
+$node->safe_psql('postgres', 'CREATE TABLE t (); CREATE SCHEMA t');
 
 my @functions = split /\n/, $node->safe_psql(
 	'postgres', q{
