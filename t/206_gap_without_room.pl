@@ -22,17 +22,11 @@ on_both_pairs(
 		$standby->restart;
 		$node->poll_query_until('postgres', 'SELECT count(backend_xmin) = 1 FROM pg_stat_replication') or die 'no feedback';
 
-		# Each version has a page to itself.
-		$node->safe_psql(
-			'postgres', q{
-			CREATE TABLE parent (id int PRIMARY KEY, pad text);
-			ALTER TABLE parent ALTER pad SET STORAGE PLAIN;
-			CREATE TABLE jobs (k int);
-			CREATE TABLE child (id int REFERENCES parent);
-			INSERT INTO parent VALUES (1, repeat('x', 5000))});
-		list_table($node, $_) for 'parent', 'jobs';
+		create_parent($node);
+		$node->safe_psql('postgres', 'CREATE TABLE jobs (k int)');
+		list_table($node, 'jobs');
 		my $reader = remote_session($node, $standby);
-		my $snapshot = $reader->query_safe(DUMP . 'SELECT pg_export_snapshot()');
+		$reader->query_safe(DUMP . 'SELECT pg_export_snapshot()');
 		$node->safe_psql('postgres', 'INSERT INTO jobs VALUES (1); DELETE FROM jobs');
 		wait_for_removal($node, 'jobs', 1);
 		$node->safe_psql('postgres', 'BEGIN; UPDATE parent SET pad = pad; DELETE FROM parent; COMMIT');
@@ -44,12 +38,7 @@ on_both_pairs(
 			$reader->{run}->kill_kill;
 			return;
 		}
-		$standby->promote;
-
-		$snapshot = $reader->query_safe('SELECT pg_export_snapshot()');
-		my $writer = session($standby, "BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT '$snapshot'");
-		like(error_of($writer, 'INSERT INTO child VALUES (1)'), qr/^40001 /, "$kind: no child of a deleted row is let in");
-		$_->quit for $writer, $reader;
+		refuses_orphan($standby, $reader, $kind);
 	});
 
 done_testing();

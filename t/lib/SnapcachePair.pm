@@ -11,8 +11,9 @@ use SnapcachePrune;
 use SnapcacheStandby;
 use SnapcacheStock;
 use SnapcacheTest;
+use Test::More;
 
-our @EXPORT = qw(on_both_pairs list_table wait_for_removal pause_before_removal);
+our @EXPORT = qw(on_both_pairs list_table wait_for_removal pause_before_removal create_parent refuses_orphan);
 
 # Calls the function with the primary, a standby with feedback, and "stock" or "snapcache".
 sub on_both_pairs
@@ -80,6 +81,37 @@ sub pause_before_removal
 	# With another xid the worker would wait for the standby to replay that.
 	wait_until(sub { $node->name eq 'stock' || $count->('jobs') >= $goal });
 	commit_something($node);
+	return;
+}
+
+# A listed table "parent" with one row, whose versions each have a page to themselves
+sub create_parent
+{
+	my ($node) = @_;
+
+	$node->safe_psql(
+		'postgres', q{
+		CREATE TABLE parent (id int PRIMARY KEY, pad text);
+		ALTER TABLE parent ALTER pad SET STORAGE PLAIN;
+		CREATE TABLE child (id int REFERENCES parent);
+		INSERT INTO parent VALUES (1, repeat('x', 5000))});
+	list_table($node, 'parent');
+	return;
+}
+
+# One test: after a promotion, the reader's snapshot gives that deleted row no child.
+# The reader is then ended.
+sub refuses_orphan
+{
+	my ($standby, $reader, $kind) = @_;
+
+	$standby->promote;
+	my $snapshot = $reader->query_safe('SELECT pg_export_snapshot()');
+	my $writer = session($standby, "BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT '$snapshot'");
+
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+	like(error_of($writer, 'INSERT INTO child VALUES (1)'), qr/^40001 /, "$kind: no child of a deleted row is let in");
+	$_->quit for $writer, $reader;
 	return;
 }
 
