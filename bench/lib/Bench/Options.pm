@@ -30,7 +30,7 @@ Compare snapcache with stock PostgreSQL; see bench/README.md.
   --set NAME=VALUE    change a setting of every server; may be repeated
   --subxacts N        give each open writer that many subtransactions
   --holders A,B       the old transactions for the pruning workloads (all)
-  --prune-all         in those, list nothing and set snapcache.prune to all
+  --prune-all         in those, also compare snapcache.prune = all with listing
   --pairs N           rounds of runs (7)
   --seconds N         the slowest server's time in each round (2)
   --scale-clients F   multiply client counts (cores / 8, at least 1)

@@ -1,7 +1,8 @@
 # Throughput beside an old transaction, over that of a stock server with none.
 #
 # The holder begins, the load runs for "age" transactions, and then that server
-# and the one without a holder take turns.
+# and the one without a holder take turns.  With --prune-all a third joins them,
+# which has the same holder and lists nothing.
 package Bench::Pruning;
 
 use strict;
@@ -24,6 +25,7 @@ use Bench::Workloads qw(workload);
 use Plumbing         qw(slurp);
 
 my $CLIENTS = 8;
+my $AS_GOOD_AS_LISTED = 0.97;
 
 my @COLUMNS = (
 	pg => undef,
@@ -33,6 +35,7 @@ my @COLUMNS = (
 	ratio => '%6.2f',
 	min => '%5.2f',
 	max => '%5.2f',
+	of_listed => '%9.2f',
 	tps => '%6.0f',
 	buffers => '%8.0f',
 	wal_bytes => '%9.0f',
@@ -170,40 +173,55 @@ sub report
 	return;
 }
 
-sub compare
+# A server that has run beside its holder for long enough
+sub prepare
 {
-	my ($opt, $name, $baseline, $server, $kind) = @_;
-	my $load = pruning_load($opt, $name);
-
-	progress("$name: $server beside $kind");
+	my ($opt, $load, $server, $kind) = @_;
 	my $subject = start($opt, $load, $server);
-	my $holder = begin_holder($subject, $load, $kind);
+
+	$subject->{holder} = begin_holder($subject, $load, $kind);
 	age($opt, $subject);
 	if ($load->{late})
 	{
 		$subject->list_tables($load->{listed});
 		drive($subject, seconds => $opt->{smoke} ? 1 : $load->{late});
 	}
+	return $subject;
+}
 
-	my @order = ($subject, $baseline);
+# The second of two @servers is judged by the first, and not by the load's target.
+sub compare
+{
+	my ($opt, $name, $baseline, $kind, @servers) = @_;
+	my $load = pruning_load($opt, $name);
+
+	progress("$name: @servers beside $kind");
+	my @subjects = map { prepare($opt, $load, $_, $kind) } @servers;
+	my @order = (@subjects, $baseline);
 	for (1 .. $opt->{pairs})
 	{
 		take_turn($opt, $_) for @order;
-		@order = reverse @order;
+		push @order, shift @order;
 	}
 
-	my @ratios = ratios($subject->{rates}, [ @{ $baseline->{rates} }[ -$opt->{pairs} .. -1 ] ]);
-	my $target = $server eq 'stock' ? undef : $load->{targets}{$kind} // $load->{targets}{other};
-	my $has_conflicts = $subject->{follower} && $subject->{follower}->conflicts > 0;
-	report(
-		$opt, $load, $subject,
-		workload => $name,
-		holder => $kind,
-		spread(ratio => @ratios),
-		target => $target,
-		verdict => $target && verdict($opt, median(@ratios) >= $target && !$has_conflicts));
-	$holder->end;
-	finish($subject);
+	my $first_rates = $subjects[0]{rates};
+	for my $subject (@subjects)
+	{
+		my @ratios = ratios($subject->{rates}, [ @{ $baseline->{rates} }[ -$opt->{pairs} .. -1 ] ]);
+		my $of_listed = $subject == $subjects[0] ? undef : median(ratios($subject->{rates}, $first_rates));
+		my $target = $of_listed ? $AS_GOOD_AS_LISTED : $servers[0] eq 'stock' ? undef : $load->{targets}{$kind} // $load->{targets}{other};
+		my $has_conflicts = $subject->{follower} && $subject->{follower}->conflicts > 0;
+		report(
+			$opt, $load, $subject,
+			workload => $name,
+			holder => $kind,
+			spread(ratio => @ratios),
+			of_listed => $of_listed,
+			target => $target,
+			verdict => $target && verdict($opt, ($of_listed // median(@ratios)) >= $target && !$has_conflicts));
+		$subject->{holder}->end;
+		finish($subject);
+	}
 	return;
 }
 
@@ -273,16 +291,19 @@ sub measure
 
 	my @kinds = @{ $load->{holders} // $opt->{holders} // [ Bench::Holder::kinds() ] };
 	@kinds = grep { my $kind = $_; any { $_ eq $kind } @{ $opt->{holders} } } @kinds if $opt->{holders} && @kinds > 1;
-	my $server = $load->{unlisted} || ($opt->{'prune-all'} && !$load->{late}) ? 'pruning-all' : 'pruning';
+	@kinds = grep { $load->{follower} || !/^standby-/ } @kinds;
+	return progress("$name: skipped, since it has none of those holders") if !@kinds;
+
+	my @servers = $load->{unlisted} ? 'pruning-all' : ('pruning', $opt->{'prune-all'} && !$load->{late} ? 'pruning-all' : ());
 	my $baseline = start($opt, $load, 'stock', feedback => 'off');
 	my $holder = $load->{same_holder} && begin_holder($baseline, $load, $kinds[0]);
 	age($opt, $baseline);
 	for my $kind (@kinds)
 	{
-		compare($opt, $name, $baseline, $server, $kind);
-		compare($opt, $name, $baseline, 'stock', $kind) if any { $_ eq $kind } @{ $load->{stock} // [] };
+		compare($opt, $name, $baseline, $kind, @servers);
+		compare($opt, $name, $baseline, $kind, 'stock') if any { $_ eq $kind } @{ $load->{stock} // [] };
 	}
-	report($opt, $load, $baseline, workload => $name, holder => $holder ? $kinds[0] : 'none') if @kinds;
+	report($opt, $load, $baseline, workload => $name, holder => $holder ? $kinds[0] : 'none');
 	$holder->end if $holder;
 	finish($baseline);
 	return;
