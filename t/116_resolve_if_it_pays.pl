@@ -11,7 +11,9 @@ use SnapcacheResolve;
 use SnapcacheTest;
 use Test::More;
 
-my $node = new_resolve_node('node');
+# Where snapcache makes room in the cache of pg_subtrans, it also finds after a second
+# that the lookups here are clustered, and then resolves nothing.  t/115 tests that.
+my $node = new_resolve_node('node', conf => 'snapcache.subtransaction_buffers = 0');
 my $has_simd = $node->pg_version >= 16;
 my $by_gain = RESOLVE . 'SET snapcache.debug_resolve_always = off;';
 my $range = 'SELECT sum(v) FROM items WHERE id BETWEEN 1 AND 200';
