@@ -53,10 +53,11 @@ is_passed($node, $table, 0, 'a prepared transaction');
 $node->restart;
 is_passed($node, $table, 0, 'after a restart, it');
 
-# These have the same xmin as everybody, so that does not tell their age.
+# These have the same xmin as everybody, so that does not tell their age.  A worker
+# that took a snapshot to be as new as its last look would be wrong by the third.
 my $expected = $node->safe_psql('postgres', $look);
 my $reader = session($node, DUMP . 'SELECT');
-is_passed($node, $table, 0, 'a reader beside a writer');
+is_passed($node, $table, 0, "a reader beside a writer, in look $_,") for 1 .. 3;
 is($reader->query_safe("$look; COMMIT"), $expected, 'the reader has its rows');
 
 $expected = $node->safe_psql('postgres', $look);
