@@ -54,10 +54,17 @@ $node->restart;
 is_passed($node, $table, 0, 'after a restart, it');
 
 # These have the same xmin as everybody, so that does not tell their age.  A worker
-# that took a snapshot to be as new as its last look would be wrong by the third.
+# that took a snapshot to be as new as its last look would be wrong by the third, if
+# it came back to the reader's rows.  So those are on a page that goes on changing.
+$node->safe_psql('postgres', q{CREATE TABLE one_page AS SELECT 0 n FROM generate_series(1, 3); SELECT snapcache_prune_add('one_page')});
 my $expected = $node->safe_psql('postgres', $look);
 my $reader = session($node, DUMP . 'SELECT');
-is_passed($node, $table, 0, "a reader beside a writer, in look $_,") for 1 .. 3;
+for my $round (1 .. 4)
+{
+	$node->safe_psql('postgres', 'UPDATE one_page SET n = n + 1');
+	is_passed($node, $table, 0, "in round $round, a reader beside a writer");
+}
+is($reader->query_safe('SELECT count(*), sum(n) FROM one_page'), '3|0', 'it has its rows on that page');
 is($reader->query_safe("$look; COMMIT"), $expected, 'the reader has its rows');
 
 $expected = $node->safe_psql('postgres', $look);
