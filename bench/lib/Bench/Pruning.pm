@@ -205,11 +205,13 @@ sub compare
 	}
 
 	my $first_rates = $subjects[0]{rates};
+	my @baseline_rates = @{ $baseline->{rates} }[ -$opt->{pairs} .. -1 ];
+	my $load_target = $servers[0] eq 'stock' ? undef : $load->{targets}{$kind} // $load->{targets}{other};
 	for my $subject (@subjects)
 	{
-		my @ratios = ratios($subject->{rates}, [ @{ $baseline->{rates} }[ -$opt->{pairs} .. -1 ] ]);
+		my @ratios = ratios($subject->{rates}, \@baseline_rates);
 		my $of_listed = $subject == $subjects[0] ? undef : median(ratios($subject->{rates}, $first_rates));
-		my $target = $of_listed ? $AS_GOOD_AS_LISTED : $servers[0] eq 'stock' ? undef : $load->{targets}{$kind} // $load->{targets}{other};
+		my $target = $of_listed ? $AS_GOOD_AS_LISTED : $load_target;
 		my $has_conflicts = $subject->{follower} && $subject->{follower}->conflicts > 0;
 		report(
 			$opt, $load, $subject,
